@@ -19,8 +19,7 @@ import clusterreport
 from benchmarks.cases import CASES, Case
 
 _IMPORTS = {
-    "ours": "clusterreport.evaluation clusterreport.comparison scipy.optimize scipy.sparse "
-    "scipy.spatial threadpoolctl",
+    "ours": "clusterreport.api scipy.optimize scipy.sparse scipy.spatial threadpoolctl",
     "peer": "pandas pyarrow.parquet sklearn.metrics",
 }
 _ENOUGH_SECONDS, _MOST_RUNS = 8, 7

@@ -14,7 +14,7 @@ import polars as pl
 
 import clusterreport as cr
 from benchmarks import data
-from clusterreport.words import counted
+from clusterreport.text import counted
 
 Values = dict[str, float]
 Side = Callable[..., Values]

@@ -19,11 +19,16 @@ import polars as pl
 from scipy.optimize import linear_sum_assignment
 from scipy.special import entr
 
+from clusterreport.engines.contingency import contingencies
+from clusterreport.engines.reductions import Contingency, Floats, Ints
 from clusterreport.metrics import pairs
 from clusterreport.metrics.extrinsic import score_tables
-from clusterreport.metrics.intervals import PAIRED, above_chance, intervals, paired_interval
-from clusterreport.reduce.contingency import contingencies
-from clusterreport.reductions import Contingency, Floats, Ints
+from clusterreport.metrics.uncertainty.intervals import (
+    PAIRED,
+    above_chance,
+    intervals,
+    paired_interval,
+)
 
 METRICS = [*pairs.SCORES, *sorted(PAIRED - pairs.SCORES.keys()), "accuracy"]
 ROWS = (200, 1_000, 5_000, 100_000)

@@ -8,9 +8,7 @@ from clusterreport.version import __version__
 
 if _TYPE_CHECKING:
     from clusterreport import expr
-    from clusterreport.comparison import Comparison, compare
-    from clusterreport.evaluation import Evaluation, evaluate
-    from clusterreport.loading import load
+    from clusterreport.api import Comparison, Evaluation, compare, evaluate, load
 
 __all__ = [
     "ClusterReportError",
@@ -24,22 +22,14 @@ __all__ = [
     "load",
 ]
 
-_HOMES = {
-    "Comparison": "comparison",
-    "compare": "comparison",
-    "Evaluation": "evaluation",
-    "evaluate": "evaluation",
-    "load": "loading",
-}
-
 
 def __getattr__(name: str) -> object:
     """Import on first use, so that `clusterreport --help` needn't wait for Polars."""
     if name == "expr":
         return _import_module(f"{__name__}.expr")
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(_import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(_import_module(f"{__name__}.api"), name)
 
 
 def __dir__() -> list[str]:

@@ -18,6 +18,11 @@ MAX_CLUSTERINGS = 100
 MAX_SILHOUETTE_SAMPLE = 1_000_000
 
 
+def noise_clusters(noise_rows: int, noise: Noise) -> int:
+    """Return the number of clusters that the rule `noise` makes of so many noise rows."""
+    return {"cluster": min(noise_rows, 1), "drop": 0, "singletons": noise_rows}[noise]
+
+
 def _as_names(value: object) -> object:
     if value is None:
         return ()

@@ -43,6 +43,11 @@ class Metric:
     headline: bool = False
 
     @property
+    def gist(self) -> str:
+        """The first sentence of `meaning`, which stands on its own in a caption."""
+        return self.meaning.partition(". ")[0].removesuffix(".") + "."
+
+    @property
     def title(self) -> str:
         """As it reads in a heading, or at the start of a sentence."""
         return self.name[0].upper() + self.name[1:]

@@ -14,7 +14,7 @@ from clusterreport.outputs import PathLike, Writer, check_outputs, table_writer,
 if TYPE_CHECKING:
     import polars as pl
 
-    from clusterreport.facade import Facade
+    from clusterreport.api import Facade
     from clusterreport.result.stored import AnyResult
 
 STANDARD_OUTPUT = "-"

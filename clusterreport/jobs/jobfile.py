@@ -10,10 +10,10 @@ from typing import Annotated, Any, Final, NamedTuple, TypeVar
 
 from pydantic import BeforeValidator, Field
 
-from clusterreport.analysis.gates import clustering_named
-from clusterreport.analysis.plan import plan_metrics
 from clusterreport.catalog import lookup
 from clusterreport.errors import InputError, did_you_mean
+from clusterreport.evaluation.plan import plan_metrics
+from clusterreport.gates import clustering_named
 from clusterreport.jobs.limits import GateTable, Limit, limits_of, required
 from clusterreport.jobs.places import Places, is_dated
 from clusterreport.options import CompareOptions, EvaluateOptions, Names, Options

@@ -5,13 +5,13 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
-from clusterreport.analysis.gates import clustering_named, gate, parse_requirements
 from clusterreport.catalog import INTRINSIC_METRICS, METRICS
 from clusterreport.errors import InputError, did_you_mean
+from clusterreport.gates import clustering_named, gate, parse_requirements
 from clusterreport.options import Options
 from clusterreport.result.base import Gate, Result
 from clusterreport.result.run import Reference, RunRecord
-from clusterreport.words import figure, listed, shortened
+from clusterreport.text import figure, listed, shortened
 
 Against = Literal["previous", "baseline"]
 Number = Annotated[float, Field(strict=True)]

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from clusterreport.errors import InputError
+from clusterreport.evaluation.run import evaluation
 from clusterreport.jobs.history import INDEX, PAGE, RECORD, RESULT, SNAPSHOT, History
 from clusterreport.jobs.jobfile import Job, Output
 from clusterreport.jobs.limits import check_limits
@@ -20,8 +21,7 @@ from clusterreport.result.base import Finding
 from clusterreport.result.evaluation import EvaluationResult
 from clusterreport.result.run import MAX_TREND, Movement, Reference, Run, RunRecord
 from clusterreport.sources import input_files
-from clusterreport.stages.evaluating import evaluation
-from clusterreport.words import listed
+from clusterreport.text import listed
 
 Say = Callable[[str], object]
 

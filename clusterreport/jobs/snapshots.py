@@ -9,17 +9,17 @@ from pathlib import Path
 
 import polars as pl
 
+from clusterreport.comparison.run import Change
+from clusterreport.engines.connect import write_snapshot
 from clusterreport.errors import InputError
 from clusterreport.jobs.history import SNAPSHOT, History
 from clusterreport.jobs.jobfile import Job
 from clusterreport.jobs.limits import FIRST_RUN
 from clusterreport.options import CompareOptions
-from clusterreport.reduce.connect import write_snapshot
 from clusterreport.result.base import SourceInfo
 from clusterreport.result.run import Reference, RunRecord, Snapshot
 from clusterreport.sources.names import resolve
 from clusterreport.sources.source import Columns
-from clusterreport.stages.comparing import Change
 
 
 class Snapshots:

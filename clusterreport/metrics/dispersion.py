@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clusterreport.geometry import squared_distances, squared_norms
+from clusterreport.engines.geometry import squared_distances, squared_norms
+from clusterreport.engines.reductions import Floats, Ints, Moments, Space
 from clusterreport.metrics.measure import Measure, undefined
 from clusterreport.parallel import blocks, in_order
 from clusterreport.progress import stage
-from clusterreport.reductions import Floats, Ints, Moments, Space
 
 _EPSILON = np.finfo(np.float64).eps
 

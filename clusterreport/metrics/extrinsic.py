@@ -4,12 +4,13 @@ import operator
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple, cast
 
-from clusterreport.metrics import information, matching, pairs, shuffles
-from clusterreport.metrics.expected import MAX_SIZE_PAIRS, expected_vi
-from clusterreport.metrics.intervals import intervals
+from clusterreport.engines.reductions import Contingency, Ints
+from clusterreport.metrics import information, matching, pairs
 from clusterreport.metrics.measure import NO_ROWS, Measure, past_limit
+from clusterreport.metrics.numerics import shuffles
+from clusterreport.metrics.numerics.expected import MAX_SIZE_PAIRS, expected_vi
+from clusterreport.metrics.uncertainty.intervals import intervals
 from clusterreport.parallel import side_by_side
-from clusterreport.reductions import Contingency, Ints
 
 _TOO_MANY_SIZES = past_limit(
     f"The expected mutual information is limited to {MAX_SIZE_PAIRS:,} pairs of distinct sizes."

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from clusterreport.reductions import Contingency
+from clusterreport.engines.reductions import Contingency
 
 
 def mi(table: Contingency) -> float:

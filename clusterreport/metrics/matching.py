@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from clusterreport.metrics import assignment
+from clusterreport.engines.reductions import Contingency, Floats, Ints
 from clusterreport.metrics.measure import past_limit, undefined
-from clusterreport.reductions import Contingency, Floats, Ints
+from clusterreport.metrics.numerics import assignment
 
 TOO_TANGLED = past_limit(
     "The clusters are too many and too tangled for an exact matching: the limit is "

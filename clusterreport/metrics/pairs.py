@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from math import sqrt
 
-from clusterreport.reductions import Pairs
+from clusterreport.engines.reductions import Pairs
 
 
 def _ratio(part: int, whole: int, pairs: Pairs) -> float:

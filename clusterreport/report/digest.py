@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from rich.cells import cell_len
 
-from clusterreport.report.formats import capital, count, label
 from clusterreport.report.lineup import lineup
 from clusterreport.report.scorecard import Line
 from clusterreport.report.sections.runs import run_lines
@@ -13,7 +12,7 @@ from clusterreport.report.summary import TOP_FINDINGS, AnyResult, Summary, chang
 from clusterreport.result.base import Gate
 from clusterreport.result.comparison import ComparisonResult
 from clusterreport.result.evaluation import EvaluationResult
-from clusterreport.words import counted, joined
+from clusterreport.text import capital, count, counted, joined, label
 
 _WIDTH = 80
 _NAME_WIDTH = 18

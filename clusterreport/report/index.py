@@ -7,10 +7,10 @@ from altair.utils.schemapi import debug_mode
 
 from clusterreport.catalog import METRICS
 from clusterreport.report.charts.trends import trend_chart
-from clusterreport.report.formats import decimals_for
 from clusterreport.report.page import environment
 from clusterreport.report.sections.runs import record_heading, score_of, trends
 from clusterreport.result.run import MAX_TREND, RunRecord
+from clusterreport.text import decimals_for
 
 _COLUMNS = 3
 

@@ -49,17 +49,15 @@ class Entrant:
 
 def lineup(result: EvaluationResult) -> list[Entrant]:
     """Best first; those that the verdict doesn't rank follow in the order given."""
-    places = {name: place for place, name in enumerate(result.verdict.ranking)}
-    ordered = sorted(result.clusterings, key=lambda c: places.get(c.name, len(places)))
-    leaders = len(ordered) if len(ordered) <= ALL_IN_DETAIL else LEADERS
-    noise_label = str(result.provenance.options.get("noise_label"))
-    mode = result.provenance.options.get("noise")
-    entrants = []
-    for place, one in enumerate(ordered):
-        noise_rows = 0 if mode == "drop" else one.noise
-        noise_clusters = noise_rows if mode == "singletons" else min(noise_rows, 1)
-        sizes = one.clusters - noise_clusters, one.rows - noise_rows
-        entrants.append(
-            Entrant(one, place, place < leaders, noise_label if one.noise else None, *sizes)
+    leaders = len(result.ranked) if len(result.ranked) <= ALL_IN_DETAIL else LEADERS
+    return [
+        Entrant(
+            one,
+            place,
+            place < leaders,
+            result.settings.noise_label if one.noise else None,
+            result.clusters_without_noise(one),
+            result.rows_without_noise(one),
         )
-    return entrants
+        for place, one in enumerate(result.ranked)
+    ]

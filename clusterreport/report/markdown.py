@@ -3,8 +3,8 @@
 import re
 
 from clusterreport.report.digest import Grid, digest
-from clusterreport.report.formats import visible
 from clusterreport.report.summary import AnyResult
+from clusterreport.text import visible
 
 # Only what could start markup is escaped, so that the source stays readable: `kmeans_10`, `ari>=1`.
 _MARKUP = re.compile(r"[\\`*\[\]|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+>=]")

@@ -12,9 +12,8 @@ from altair.utils.schemapi import debug_mode
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from clusterreport import words
+from clusterreport import text
 from clusterreport.catalog import FAMILIES
-from clusterreport.report import formats
 from clusterreport.report.charts.clusters import contingency_chart, projection_chart
 from clusterreport.report.charts.flows import flow_chart
 from clusterreport.report.charts.scores import sweep_chart, timeline_chart
@@ -103,11 +102,15 @@ def environment() -> Environment:
         optimized=False,
     )
     written = (
-        *(formats.label, formats.capital, formats.first_sentence, formats.count, words.counted),
-        *(words.joined, formats.percent, formats.number, formats.against, formats.option),
+        *(text.label, text.capital, text.count, text.counted),
+        *(text.joined, text.number, text.against, text.option),
     )
     jinja.filters.update(
-        {write.__name__: write for write in written}, svg=svg, stamp=_stamp, subscripts=_subscripts
+        {write.__name__: write for write in written},
+        percent=text.table_percent,
+        svg=svg,
+        stamp=_stamp,
+        subscripts=_subscripts,
     )
     drawn = (contingency_chart, projection_chart, sweep_chart, timeline_chart, flow_chart)
     style, script = (
@@ -134,7 +137,7 @@ def _unindented(text: str) -> str:
 
 
 def _printable(value: object) -> object:
-    return formats.visible(value) if type(value) is str else value
+    return text.visible(value) if type(value) is str else value
 
 
 def _subscripts(text: str) -> Markup:

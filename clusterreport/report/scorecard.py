@@ -7,8 +7,8 @@ import polars as pl
 
 from clusterreport.catalog import METRICS
 from clusterreport.catalog.entry import Metric
-from clusterreport.report.formats import decimals_for, number
 from clusterreport.result.base import Score
+from clusterreport.text import decimals_for, number
 
 
 @dataclass(frozen=True)

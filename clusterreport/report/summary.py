@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
-from clusterreport.report.formats import first_sentence, label
 from clusterreport.report.lineup import lineup
 from clusterreport.report.scorecard import Line, scorecard
 from clusterreport.result.base import Gate
 from clusterreport.result.comparison import ComparisonResult, Event
 from clusterreport.result.evaluation import EvaluationResult
-from clusterreport.words import counted
+from clusterreport.text import counted, label
 
 AnyResult = EvaluationResult | ComparisonResult
 
@@ -40,23 +39,24 @@ class Summary:
 
 def summarise(result: AnyResult) -> Summary:
     if isinstance(result, EvaluationResult):
-        facts, text, primary = _facts(result), result.verdict.text, result.verdict.metric
+        facts, primary = _facts(result), result.verdict.metric
+        answer = result.verdict.headline, result.verdict.support
         names = [entrant.name for entrant in lineup(result)]
     else:
         facts = [
             f"{side}: {label(export.name, 40)}, {counted(export.rows, 'row')}"
             for side, export in (("before", result.before), ("after", result.after))
         ]
-        text, primary = result.text, "moved_share"
+        answer, primary = (result.headline, result.support), "moved_share"
         names = result.scores["clustering"].unique(maintain_order=True).to_list()
-    chosen = bool(result.provenance.options.get("metrics"))
+    chosen = bool(result.settings.metrics)
     lines = scorecard(result.scores, names, primary, chosen=chosen)
     if isinstance(result, ComparisonResult):
         lines.sort(key=lambda line: line.metric.key != primary)
     return Summary(
         facts,
         [gate for gate in result.gates if not gate.passed],
-        *first_sentence(text, [*names, str(result.provenance.options.get("truth"))]),
+        *answer,
         names,
         lines,
         next((line for line in lines if line.metric.key == primary), None),

@@ -10,7 +10,7 @@ import vl_convert
 from markupsafe import Markup
 
 from clusterreport.report.charts.style import styled
-from clusterreport.report.formats import visible
+from clusterreport.text import visible
 
 _UNUSED = ("class", "role", "aria-roledescription", "aria-hidden", "aria-label", "font-family")
 _INHERITED = ("fill", "stroke", "stroke-width", "text-anchor")

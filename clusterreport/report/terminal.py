@@ -6,8 +6,8 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from clusterreport.report.digest import Grid, digest
-from clusterreport.report.formats import visible
 from clusterreport.report.summary import AnyResult
+from clusterreport.text import visible
 
 
 def terminal(result: AnyResult) -> RenderableType:

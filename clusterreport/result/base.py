@@ -1,12 +1,17 @@
 """What both kinds of result are made of."""
 
+import re
+from collections.abc import Iterable
 from datetime import datetime
 from types import NoneType
 from typing import Annotated, Any, Final, Literal, get_args
 
 import polars as pl
-from pydantic import BaseModel, ConfigDict, GetCoreSchemaHandler, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler, JsonValue
+from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import CoreSchema, core_schema
+
+from clusterreport.options import Distance, Noise, Scale
 
 FORMAT: Final = 1
 
@@ -121,6 +126,16 @@ class SourceInfo(Model):
     rows: int
 
 
+class Settings(Model):
+    """The options that change how a result is read, with their types."""
+
+    metrics: tuple[str, ...] = ()
+    noise: Noise = "cluster"
+    noise_label: str = "-1"
+    distance: Distance = "euclidean"
+    scale: Scale = "none"
+
+
 class Provenance(Model):
     """`options` are those in force, by name; `command` repeats the run where files were read."""
 
@@ -142,3 +157,22 @@ class Result(Model):
     @property
     def passed(self) -> bool:
         return all(gate.passed for gate in self.gates)
+
+    @property
+    def settings(self) -> Settings:
+        return Settings.model_validate(self.provenance.options)
+
+
+Headline = Annotated[SkipJsonSchema[str], Field(default="", exclude=True, repr=False)]
+"""The sentence that `text` opens with. Format 1 stores only `text`: see `with_headline`."""
+
+
+def with_headline(stored: Any, names: Iterable[str] = ()) -> Any:
+    """Give a stored statement its headline back. A full stop in one of `names` doesn't end it."""
+    if not isinstance(stored, dict) or "headline" in stored:
+        return stored
+    text = masked = str(stored.get("text"))
+    for name in names:
+        for stop in reversed(list(re.finditer(r"\. ", name))):
+            masked = masked.replace(name[: stop.end()], "_" * stop.end())
+    return stored | {"headline": text[: masked.find(". ") + 1] or text}

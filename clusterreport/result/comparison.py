@@ -1,10 +1,20 @@
 """The result of `compare`. Its `scores` take the earlier export as the reference."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import polars as pl
+from pydantic import model_validator
 
-from clusterreport.result.base import Entropies, Model, PairCounts, Result, Row, Rows
+from clusterreport.result.base import (
+    Entropies,
+    Headline,
+    Model,
+    PairCounts,
+    Result,
+    Row,
+    Rows,
+    with_headline,
+)
 
 
 class Membership(Model):
@@ -66,6 +76,7 @@ class ComparisonResult(Result):
     """
 
     kind: Literal["comparison"] = "comparison"
+    headline: Headline
     text: str
     before: Export
     after: Export
@@ -76,3 +87,13 @@ class ComparisonResult(Result):
     clusters: Annotated[pl.DataFrame, Rows(ChangeRow)]
     pairs: PairCounts
     entropies: Entropies
+
+    @model_validator(mode="before")
+    @classmethod
+    def _restore_headline(cls, stored: Any) -> Any:
+        return with_headline(stored)
+
+    @property
+    def support(self) -> str:
+        """The sentences of `text` after the headline."""
+        return self.text.removeprefix(self.headline).lstrip()

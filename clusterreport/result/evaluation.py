@@ -1,10 +1,23 @@
 """The result of `evaluate`."""
 
-from typing import Annotated, Literal
+from contextlib import suppress
+from typing import Annotated, Any, Literal
 
 import polars as pl
+from pydantic import model_validator
 
-from clusterreport.result.base import Entropies, Model, PairCounts, Result, Row, Rows, Score
+from clusterreport.options import noise_clusters
+from clusterreport.result.base import (
+    Entropies,
+    Headline,
+    Model,
+    PairCounts,
+    Result,
+    Row,
+    Rows,
+    Score,
+    with_headline,
+)
 from clusterreport.result.run import Run
 
 MAX_LISTED = 20_000
@@ -208,7 +221,13 @@ class Verdict(Model):
     low: float | None = None
     high: float | None = None
     rows: int
+    headline: Headline
     text: str
+
+    @property
+    def support(self) -> str:
+        """The sentences of `text` after the headline."""
+        return self.text.removeprefix(self.headline).lstrip()
 
 
 class Check(Model):
@@ -239,3 +258,27 @@ class EvaluationResult(Result):
     projection: Projection | None = None
     checks: tuple[Check, ...] = ()
     run: Run | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _restore_headline(cls, stored: Any) -> Any:
+        # A damaged file is left as it is, for the checks of its fields to name the fault.
+        with suppress(AttributeError, KeyError, TypeError):
+            names = [str(one["name"]) for one in stored["clusterings"]]
+            names.append(str(stored["provenance"]["options"].get("truth")))
+            return stored | {"verdict": with_headline(stored["verdict"], names)}
+        return stored
+
+    @property
+    def ranked(self) -> list[Clustering]:
+        """The clusterings, best first. Those that the verdict doesn't rank follow as given."""
+        ranks = {name: rank for rank, name in enumerate(self.verdict.ranking)}
+        return sorted(self.clusterings, key=lambda one: ranks.get(one.name, len(ranks)))
+
+    def clusters_without_noise(self, clustering: Clustering) -> int:
+        """Return the number of clusters, less those that the noise rule made of noise rows."""
+        return clustering.clusters - noise_clusters(clustering.noise, self.settings.noise)
+
+    def rows_without_noise(self, clustering: Clustering) -> int:
+        """Return the number of rows whose label is neither null nor noise."""
+        return self.rows - clustering.missing - clustering.noise

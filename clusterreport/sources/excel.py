@@ -10,8 +10,9 @@ from clusterreport.errors import InputError, did_you_mean
 from clusterreport.options import Reading
 from clusterreport.sources import header as headers
 from clusterreport.sources.delimited import refuse_totals, trimmed_rows
-from clusterreport.sources.names import find, listed
+from clusterreport.sources.names import find
 from clusterreport.sources.table import missing_extra, unreadable
+from clusterreport.text import quoted
 
 
 class Excel:
@@ -65,7 +66,7 @@ class Excel:
         best = [sheet for sheet, (header, _) in found.items() if header.fit[0] == most]
         if len(found if names else best) > 1:
             raise InputError(
-                f"{file} has the sheets {listed(list(found))}. Choose one with the option 'sheet'."
+                f"{file} has the sheets {quoted(list(found))}. Choose one with the option 'sheet'."
             )
         header, rows = found[best[0]]
         if len(header.names) != len(rows[0]):
@@ -81,7 +82,7 @@ def _sheet(given: str | int, sheets: Sequence[str], file: str) -> str:
         return sheets[int(given) - 1]
     raise InputError(
         f"There is no sheet {given!r} in {file}.{did_you_mean(str(given), sheets)} "
-        f"Its sheets, numbered from 1, are {listed(sheets)}."
+        f"Its sheets, numbered from 1, are {quoted(sheets)}."
     )
 
 

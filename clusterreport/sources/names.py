@@ -6,8 +6,7 @@ from collections.abc import Sequence
 
 from clusterreport.errors import InputError, did_you_mean
 from clusterreport.sources.source import Columns
-
-NAMES_SHOWN = 12
+from clusterreport.text import quoted
 
 
 def resolve(columns: Columns, available: Sequence[str], where: str) -> Columns:
@@ -38,10 +37,10 @@ def find(name: str, available: Sequence[str], where: str) -> str:
             f"{len(found)} columns of {where} are named {found[0]!r}. Rename all but one."
         )
     if found:
-        raise InputError(f"In {where}, {name!r} could be {listed(found)}. Match its case exactly.")
+        raise InputError(f"In {where}, {name!r} could be {quoted(found)}. Match its case exactly.")
     raise InputError(
         f"There is no column {name!r} in {where}.{did_you_mean(name, available)} "
-        f"Its columns are {listed(available)}."
+        f"Its columns are {quoted(available)}."
     )
 
 
@@ -62,13 +61,6 @@ def is_pattern(name: str) -> bool:
     return "*" in name or "?" in name
 
 
-def listed(names: Sequence[str]) -> str:
-    """Quoted names for a message, cut short where there are many."""
-    shown = ", ".join(repr(name) for name in names[:NAMES_SHOWN]) or "none"
-    rest = len(names) - NAMES_SHOWN
-    return f"{shown} and {rest:,} more" if rest > 0 else shown
-
-
 def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().casefold()
 
@@ -78,7 +70,7 @@ def _expand(pattern: str, candidates: Sequence[str], where: str) -> list[str]:
         return [find(name, candidates, where) for name in found]
     raise InputError(
         f"No column of {where} matches {pattern!r}. Beside the labels, id and count, "
-        f"its columns are {listed(candidates)}."
+        f"its columns are {quoted(candidates)}."
     )
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 
 import clusterreport as cr
-from clusterreport.metrics import assignment
+from clusterreport.metrics.numerics import assignment
 
 
 @pytest.mark.parametrize(("few", "dense_limit"), [(0, 0), (0, 10**6), (10**6, 0)])

@@ -8,7 +8,7 @@ import pytest
 
 import clusterreport as cr
 from clusterreport.catalog import LABEL_METRICS
-from clusterreport.metrics import expected
+from clusterreport.metrics.numerics import expected
 from tests.oracles import by_brute_force, by_sklearn, noisy_copy, values
 
 

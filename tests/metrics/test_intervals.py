@@ -8,10 +8,16 @@ import polars as pl
 import pytest
 from scipy.stats import hypergeom
 
-from clusterreport.metrics import influence, pairs, significance
+from clusterreport.engines.contingency import contingencies
+from clusterreport.metrics import pairs
 from clusterreport.metrics.extrinsic import score_tables
-from clusterreport.metrics.intervals import PAIRED, above_chance, intervals, paired_interval
-from clusterreport.reduce.contingency import contingencies
+from clusterreport.metrics.uncertainty import influence, significance
+from clusterreport.metrics.uncertainty.intervals import (
+    PAIRED,
+    above_chance,
+    intervals,
+    paired_interval,
+)
 
 METRICS = [*sorted(PAIRED), "accuracy"]
 INFORMATION = ["mi", "nmi", "ami", "v_measure", "homogeneity", "completeness", "vi"]

@@ -5,8 +5,8 @@ from sklearn import metrics
 from sklearn.preprocessing import scale
 
 import clusterreport as cr
-from clusterreport.reduce import local
-from clusterreport.stages import shape
+from clusterreport.engines.local import engine as local
+from clusterreport.evaluation import shape
 from tests.oracles import blobs, direct_silhouettes, noisy_copy, values
 
 DISTANCES = ["euclidean", "sqeuclidean", "cosine", "manhattan"]

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 from clusterreport.report import page as report_page
-from clusterreport.report.formats import visible
+from clusterreport.text import visible
 from tests.report import cases
 
 playwright = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")

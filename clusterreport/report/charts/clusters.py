@@ -23,11 +23,10 @@ from clusterreport.report.charts.style import (
     plot,
     short,
 )
-from clusterreport.report.formats import count, percent
 from clusterreport.report.lineup import FAINT, Entrant, Record
 from clusterreport.report.sections import clusters, profiles
 from clusterreport.result.evaluation import Heatmap, Projection
-from clusterreport.words import counted
+from clusterreport.text import count, counted, table_percent
 
 _POINTS = 1200
 _HOVERED_CELLS = 150
@@ -52,7 +51,7 @@ def contingency_chart(heatmap: Heatmap, entrant: Entrant, truth: str) -> alt.Lay
             "share": rows / sum(counts),
             "text": _cell_text(rows, width) if height > 13 else "",
             "tip": f"Class {name}, cluster {cluster}: {counted(rows, 'row')}, "
-            f"{percent(rows / sum(counts))} of the class",
+            f"{table_percent(rows / sum(counts))} of the class",
         }
         for name, counts in zip(classes, heatmap.counts, strict=True)
         for cluster, rows in zip(columns, counts, strict=True)

@@ -9,7 +9,7 @@ import polars as pl
 from clusterreport.report.charts.style import INK, names, plot
 from clusterreport.report.lineup import GREY, PALETTE, Record
 from clusterreport.result.comparison import ComparisonResult
-from clusterreport.words import counted
+from clusterreport.text import counted
 
 NAMED = 14
 

@@ -17,12 +17,11 @@ from clusterreport.report.charts.style import (
     plot,
     short,
 )
-from clusterreport.report.formats import capital, number
 from clusterreport.report.lineup import PALETTE, Entrant
 from clusterreport.report.scorecard import Line
 from clusterreport.report.sections.agreement import Agreement
 from clusterreport.report.sections.slices import Panel, Slices
-from clusterreport.words import counted
+from clusterreport.text import capital, counted, number
 
 DASHES = ([1, 0], [6, 3], [2, 2], [8, 3, 2, 3], [1, 4])
 _MARKED_POINTS = 60

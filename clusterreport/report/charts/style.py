@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import altair as alt
 
-from clusterreport.report.formats import distinct_labels
 from clusterreport.report.lineup import Entrant, Record
+from clusterreport.text import distinct_labels
 
 WIDTH = 300
 INK = "#1c2430"

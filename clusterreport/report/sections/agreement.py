@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from clusterreport.catalog import METRICS
 from clusterreport.catalog.entry import Metric
-from clusterreport.report.formats import label, number, percent
 from clusterreport.report.lineup import Entrant
 from clusterreport.report.scorecard import Line
 from clusterreport.report.summary import Summary
 from clusterreport.result.evaluation import EvaluationResult
+from clusterreport.text import label, number, table_percent
 
 COMPARED = 12
 SWEPT_METRICS = 3
@@ -63,7 +63,7 @@ def _heading(entrants: list[Entrant], metric: Metric, pairs: dict[tuple[str, str
     if pair.moved == 0:
         return f"{first} and {second} group the rows they share in the same way"
     if pair.moved is not None:
-        return f"Choosing {second} over {first} would move {percent(pair.moved)} of rows"
+        return f"Choosing {second} over {first} would move {table_percent(pair.moved)} of rows"
     if pair.value is not None:
         return f"{first} and {second} agree with {metric.short} {number(pair.value, 2)}"
     return "How far the clusterings agree with each other"

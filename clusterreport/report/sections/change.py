@@ -6,7 +6,7 @@ import polars as pl
 
 from clusterreport.report.lineup import Record
 from clusterreport.result.comparison import ComparisonResult, Event
-from clusterreport.words import joined
+from clusterreport.text import joined
 
 EVENTS = 40
 CLUSTERS = 40

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from clusterreport.report.axis import Axis, axis_over
-from clusterreport.report.formats import decimals_for, label
 from clusterreport.report.lineup import Entrant, Record
 from clusterreport.result.evaluation import EvaluationResult
-from clusterreport.words import counted
+from clusterreport.text import counted, decimals_for, label
 
 LISTED = 30
 

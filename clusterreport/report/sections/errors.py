@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from clusterreport.report.formats import label
 from clusterreport.report.lineup import Entrant, Record
 from clusterreport.result.evaluation import EvaluationResult
+from clusterreport.text import label
 
 LISTED = 15
 LISTED_FOLDED = 5

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from clusterreport.report.formats import decimals_for, label
 from clusterreport.report.lineup import Entrant, Record
 from clusterreport.result.evaluation import EvaluationResult
+from clusterreport.text import decimals_for, label
 
 FEATURES = 8
 CLUSTERS = 15

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from datetime import date
 
 from clusterreport.catalog import METRICS
-from clusterreport.report.formats import capital, count, number, percent
 from clusterreport.report.lineup import PALETTE, lineup
 from clusterreport.report.sections.change import Change, change
 from clusterreport.result.evaluation import EvaluationResult
 from clusterreport.result.run import Reference, Run, RunRecord
-from clusterreport.words import counted
+from clusterreport.text import capital, count, counted, number, table_percent
 
 LINES = len(PALETTE)
 
@@ -37,7 +36,7 @@ class Trend:
     def spell(self, value: float | None) -> str:
         if self.kind == "count":
             return count(None if value is None else round(value))
-        return percent(value) if self.kind == "share" else _score(value)
+        return table_percent(value) if self.kind == "share" else _score(value)
 
 
 @dataclass(frozen=True)

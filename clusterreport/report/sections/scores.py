@@ -4,12 +4,11 @@ from dataclasses import dataclass, replace
 
 from clusterreport.catalog.entry import Metric
 from clusterreport.report.axis import Axis, axis_over
-from clusterreport.report.formats import label
 from clusterreport.report.lineup import Entrant
 from clusterreport.report.scorecard import Cell, Line, decimals_of
 from clusterreport.report.summary import Summary
 from clusterreport.result.evaluation import EvaluationResult
-from clusterreport.words import joined
+from clusterreport.text import joined, label
 
 RANKED = 12
 COLUMNS = 6

@@ -9,9 +9,9 @@ import polars as pl
 from clusterreport.catalog import METRICS
 from clusterreport.catalog.entry import Metric
 from clusterreport.report.axis import Axis, axis_over
-from clusterreport.report.formats import label, number
 from clusterreport.report.lineup import Entrant, Record
 from clusterreport.result.evaluation import SMALL_SLICE, EvaluationResult, Slicing
+from clusterreport.text import label, number
 
 # For all columns of `by` together.
 LISTED = 50

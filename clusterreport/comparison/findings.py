@@ -1,0 +1,68 @@
+"""A comparison in words: did membership change, and is the export sound."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from clusterreport.result.base import Finding
+from clusterreport.result.comparison import Event, Export, Membership
+from clusterreport.text import counted, figure, joined, percent
+
+NOTABLE_TURNOVER = 0.2
+NOTABLE_RISE = 0.05
+"""In the share of rows that are null, or noise."""
+
+
+def summary(
+    membership: Membership, ari: float, event_counts: Mapping[str, int], renamed: int
+) -> str:
+    both, moved = counted(membership.both, "id"), membership.moved
+    if moved is None:
+        text = "The clusters are too many and too tangled to match one to one."
+    elif moved:
+        text = f"{percent(moved / membership.both)} of ids changed cluster."
+        text += f" That is {moved:,} of the {both} in both exports, after matching the clusters."
+    else:
+        text = f"No id changed cluster. All {both} in both exports are grouped as before"
+        text += f", though {counted(renamed, 'cluster')} got a new name." if renamed else "."
+    if moved != 0:
+        text += f" The adjusted Rand index is {figure(ari)}, where 1 is no change."
+    changes = [
+        counted(count, "merge") + " took place"
+        if kind == "merged"
+        else f"{counted(count, 'cluster')} {kind}"
+        for kind, count in event_counts.items()
+        if count and kind != "survived"
+    ]
+    return f"{text} {joined(changes)}." if changes else text
+
+
+def change_findings(
+    before: Export, after: Export, membership: Membership, events: Sequence[Event], gone: int
+) -> tuple[Finding, ...]:
+    """`gone` clusters disappeared."""
+    found = []
+
+    def add(code: str, severity: Literal["warning", "info"], value: float, text: str) -> None:
+        found.append(
+            Finding(code=code, severity=severity, clustering=after.label, value=value, text=text)
+        )
+
+    for code, what, earlier, later in (
+        ("more_nulls", "have no label", before.missing, after.missing),
+        ("more_noise", "are noise", before.noise, after.noise),
+    ):
+        was, now = earlier / before.rows, later / after.rows
+        if now - was >= NOTABLE_RISE:
+            add(code, "warning", now, f"{percent(now)} of rows {what}, up from {percent(was)}.")
+    left = membership.left / (membership.left + membership.both)
+    if left >= NOTABLE_TURNOVER:
+        text = f"{percent(left)} of the earlier ids are gone or unlabelled. Is the export complete?"
+        add("many_left", "warning", left, text)
+    if gone:
+        others = f" {counted(gone - 1, 'other')} disappeared too." if gone > 1 else ""
+        add("cluster_disappeared", "warning", gone, events[0].text + others)
+    entered = membership.entered / (membership.entered + membership.both)
+    if entered >= NOTABLE_TURNOVER:
+        text = f"{percent(entered)} of the later ids are new, and no score here covers them."
+        add("many_entered", "info", entered, text)
+    return tuple(found)

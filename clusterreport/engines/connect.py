@@ -1,0 +1,141 @@
+"""From what the user passed to an engine, with each label column's place."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+import polars as pl
+
+from clusterreport.engines.local.engine import LocalEngine
+from clusterreport.engines.protocol import Engine
+from clusterreport.engines.truth import TruthCounts, join_truth
+from clusterreport.errors import InputError
+from clusterreport.options import CompareOptions, EvaluateOptions, Reading
+from clusterreport.sources import open_source
+from clusterreport.sources.keys import common_keys
+from clusterreport.sources.source import Columns, Origin, Source, id_column, label_column
+from clusterreport.sources.sql import is_remote
+from clusterreport.sources.table import UnusedOption
+
+if TYPE_CHECKING:
+    from clusterreport.sources.sql.table import RemoteTable
+
+Opened: TypeAlias = "Source | RemoteTable"
+
+_OF_DATA_FIRST = ("separator", "column_names", "sheet", "table")
+"""These reach `truth_data` only where the data has no use for them."""
+
+
+class Link(NamedTuple):
+    """Label columns are in the order clusterings, slicers, truth."""
+
+    engine: Engine
+    clusterings: dict[int, str]
+    slicers: dict[int, str]
+    truth: int | None
+    joined: tuple[Origin, TruthCounts] | None
+
+
+def connect(data: object, options: EvaluateOptions) -> Link:
+    truth = () if options.truth is None else (options.truth,)
+    columns = Columns(
+        labels=(*options.pred, *options.by),
+        id=options.id,
+        features=options.features,
+        count=options.count,
+    )
+    joined = None
+    if options.truth_data is None:
+        opened = _open(data, replace(columns, labels=columns.labels + truth), options)
+    else:
+        opened, unused = _open_sharing(data, columns, options)
+        kept_back = ["where", *(option for option in _OF_DATA_FIRST if option not in unused)]
+        keyed = Columns(labels=truth, id=options.id)
+        other, _ = _open_sharing(options.truth_data, keyed, _without(options, kept_back), unused)
+        opened, counts = _with_truth(opened, _fetched(other))
+        joined = other.origin, counts
+    names = list(enumerate(opened.columns.labels))
+    first_slicer, after_slicers = len(options.pred), len(options.pred) + len(options.by)
+    clusterings, slicers = dict(names[:first_slicer]), dict(names[first_slicer:after_slicers])
+    for option, listed in (("pred", [*clusterings.values()]), ("by", [*slicers.values()])):
+        if repeated := [name for name in listed if listed.count(name) > 1]:
+            raise InputError(f"{option!r} lists the column {repeated[0]!r} twice. List it once.")
+    return Link(_engine(opened), clusterings, slicers, after_slicers if truth else None, joined)
+
+
+def connect_pair(before: object, after: object, options: CompareOptions) -> tuple[Engine, Engine]:
+    """Two engines that can be joined, each with one label column."""
+    first, unused = _open_sharing(before, Columns(labels=(options.label,), id=options.id), options)
+    later = Columns(labels=(options.label_after or options.label,), id=options.id)
+    second, _ = _open_sharing(after, later, options, unused)
+    if isinstance(first, Source) or isinstance(second, Source) or not first.can_join(second):
+        first, second = common_keys(_fetched(first), _fetched(second))
+    return _engine(first), _engine(second)
+
+
+def write_snapshot(data: object, columns: Columns, reading: Reading, path: Path) -> int:
+    """Stream the id and label columns to Parquet, under their own names; return the rows.
+
+    `reading` may hold options that are meant for a job's `truth_data`.
+    """
+    source = _fetched(_open_sharing(data, columns, reading)[0])
+    kept = {name: pl.col(id_column(i)) for i, name in enumerate(source.columns.id)}
+    kept |= {name: pl.col(label_column(i)) for i, name in enumerate(source.columns.labels)}
+    rows = source.frame.select(column.alias(name) for name, column in kept.items())
+    try:
+        with source.scanning():
+            rows.sink_parquet(path)
+    except InputError as error:
+        # Polars reports a failed write as it does a failed read. If the rows can be read, the
+        # fault was the disk's.
+        with source.scanning():
+            rows.null_count().collect()
+        raise InputError(f"Can't write {path}. Is the disk full? ({error})") from None
+    return int(pl.scan_parquet(path, glob=False).select(pl.len()).collect().item())
+
+
+def _open(data: object, columns: Columns, reading: Reading) -> Opened:
+    if not is_remote(data):
+        return open_source(data, columns, reading)
+    from clusterreport.sources.sql.table import open_table
+
+    return open_table(data, columns, reading)
+
+
+def _open_sharing(
+    data: object, columns: Columns, reading: Reading, required: Collection[str] = ()
+) -> tuple[Opened, set[str]]:
+    """Open one of two sources that share `reading`; also return the options it has no use for."""
+    unused: set[str] = set()
+    while True:
+        try:
+            return _open(data, columns, _without(reading, unused)), unused
+        except UnusedOption as error:
+            if error.option in required:
+                raise
+            unused.add(error.option)
+
+
+def _without(reading: Reading, options: Collection[str]) -> Reading:
+    return reading.model_copy(update={o: Reading.model_fields[o].default for o in options})
+
+
+def _fetched(opened: Opened) -> Source:
+    return opened if isinstance(opened, Source) else opened.as_source()
+
+
+def _with_truth(opened: Opened, truth: Source) -> tuple[Opened, TruthCounts]:
+    if isinstance(opened, Source):
+        return join_truth(opened, truth)
+    from clusterreport.engines.sql.engine import join_remote_truth
+
+    return join_remote_truth(opened, truth)
+
+
+def _engine(opened: Opened) -> Engine:
+    if isinstance(opened, Source):
+        return LocalEngine(opened)
+    from clusterreport.engines.sql.engine import RemoteEngine
+
+    return RemoteEngine(opened)

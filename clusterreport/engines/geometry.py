@@ -1,0 +1,66 @@
+"""Distances between two sets of points, by matrix product but without its cancellation."""
+
+import numpy as np
+
+from clusterreport.engines.reductions import Floats
+from clusterreport.parallel import blocks
+
+# |x|^2 + |y|^2 - 2xy keeps nine digits while it is above this share of |x|^2.
+_TRUSTED = 1e-6
+
+
+def squared_norms(points: Floats) -> Floats:
+    norms: Floats = np.einsum("ij,ij->i", points, points)
+    return norms
+
+
+def left_factor(points: Floats) -> Floats:
+    """`left_factor(x) @ right_factor(y).T` is the squared distances; column -2 is |x|^2."""
+    norms = squared_norms(points)
+    return np.column_stack([points, norms, np.ones_like(norms)])
+
+
+def right_factor(points: Floats) -> Floats:
+    norms = squared_norms(points)
+    return np.column_stack([-2 * points, np.ones_like(norms), norms])
+
+
+def squared_distances(first: Floats, second: Floats) -> Floats:
+    """Every squared distance to a relative 1e-9, however close the points or far the origin."""
+    centre = first.mean(axis=0)
+    left = left_factor(first - centre)
+    tile: Floats = left @ right_factor(second - centre).T
+    floor = _TRUSTED * left[:, -2]
+    doubtful = np.flatnonzero(tile.min(axis=1) < floor)
+    if not doubtful.size:
+        return tile
+    rows, columns = np.nonzero(tile[doubtful] < floor[doubtful, None])
+    if rows.size > tile.size // 8:
+        return _directly(first, second, "sqeuclidean")
+    rows = doubtful[rows]
+    for part in blocks(rows.size, 1 + 2**17 // first.shape[1]):
+        gaps = first[rows[part]] - second[columns[part]]
+        tile[rows[part], columns[part]] = squared_norms(gaps)
+    return tile
+
+
+def distances(first: Floats, second: Floats, distance: str) -> Floats:
+    """Euclidean or Manhattan distances."""
+    if distance == "manhattan":
+        return _directly(first, second, "cityblock")
+    tile = squared_distances(first, second)
+    return np.sqrt(tile, out=tile)
+
+
+def _directly(first: Floats, second: Floats, metric: str) -> Floats:
+    from scipy.spatial.distance import cdist
+
+    tile: Floats = cdist(first, second, metric)
+    return tile
+
+
+def silhouettes(own: Floats, nearest: Floats) -> Floats:
+    """From each point's mean distance to its own cluster and to the nearest other; 0/0 is 0."""
+    larger = np.maximum(own, nearest)
+    scores: Floats = np.divide(nearest - own, larger, out=np.zeros_like(own), where=larger > 0)
+    return scores

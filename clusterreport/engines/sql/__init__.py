@@ -1,0 +1,1 @@
+"""The engine for tables that stay in DuckDB, Spark or a database."""

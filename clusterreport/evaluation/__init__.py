@@ -1,0 +1,1 @@
+"""What `evaluate` does: score each clustering, diagnose it, and say which to ship."""

@@ -1,0 +1,213 @@
+"""Conditions on the truth and the clusterings. Each function has its condition's name."""
+
+import polars as pl
+
+from clusterreport.catalog import Metric
+from clusterreport.evaluation.checks.answer import Answer
+from clusterreport.evaluation.facts import SMALL_GROUP, Facts, named
+from clusterreport.result.evaluation import Clustering
+from clusterreport.text import counted, figure, listed, percent, shortened
+
+HIGH_CHANCE = 0.3
+FEW_ROWS = 20
+LOPSIDED = 0.05
+MOST = 0.5
+
+_NEEDS_TRUTH: Answer = None, "There are no reference labels to tell from."
+
+
+def has_truth(facts: Facts) -> Answer:
+    truth = facts.result.truth
+    if not truth:
+        return False, "No reference labels were given."
+    return True, f"There are reference labels in {named(truth)} for {counted(truth.rows, 'row')}."
+
+
+def no_truth(facts: Facts) -> Answer:
+    holds, text = has_truth(facts)
+    return not holds, text
+
+
+def several_clusterings(facts: Facts) -> Answer:
+    if len(facts.ranked) == 1:
+        return False, "There is only one clustering here."
+    return True, f"{len(facts.ranked)} clusterings are compared here."
+
+
+def cluster_counts_differ(facts: Facts) -> Answer:
+    if len(facts.ranked) == 1:
+        return several_clusterings(facts)
+    fewest = min(facts.ranked, key=lambda clustering: clustering.clusters)
+    most = max(facts.ranked, key=lambda clustering: clustering.clusters)
+    if fewest.clusters == most.clusters:
+        return False, f"Each clustering has {counted(most.clusters, 'cluster')}."
+    return True, (
+        f"{named(fewest)} has {counted(fewest.clusters, 'cluster')} and {named(most)} has "
+        f"{most.clusters:,}."
+    )
+
+
+def same_cluster_count(facts: Facts) -> Answer:
+    differ, text = cluster_counts_differ(facts)
+    return len(facts.ranked) > 1 and not differ, text
+
+
+def _against_classes(facts: Facts, which: list[Clustering], otherwise: str) -> Answer:
+    truth = facts.result.truth
+    if not truth:
+        return _NEEDS_TRUTH
+    classes = counted(truth.clusters, "class")
+    if not which:
+        return False, f"{otherwise} the {classes}."
+    first, others = which[0], listed([one.name for one in which[1:]])
+    text = f"{named(first)} has {counted(first.clusters, 'cluster')} for {classes}."
+    return True, text + (f" This also holds for {others}." if others else "")
+
+
+def more_clusters_than_classes(facts: Facts) -> Answer:
+    truth = facts.result.truth
+    more = [one for one in facts.ranked if truth and one.clusters > truth.clusters]
+    return _against_classes(facts, more, "No clustering has more clusters than")
+
+
+def fewer_clusters_than_classes(facts: Facts) -> Answer:
+    truth = facts.result.truth
+    fewer = [one for one in facts.ranked if truth and one.clusters < truth.clusters]
+    return _against_classes(facts, fewer, "No clustering has fewer clusters than")
+
+
+def one_cluster_per_class(facts: Facts) -> Answer:
+    truth = facts.result.truth
+    equal = [one for one in facts.ranked if truth and one.clusters == truth.clusters]
+    return _against_classes(facts, equal, "No clustering has one cluster for each of")
+
+
+def few_rows_per_cluster(facts: Facts) -> Answer:
+    # What counts is the rows that are scored, and the truth may cover only a few.
+    scored = next((rows for rows in facts.scores.values() if rows), {})
+
+    def per_cluster(one: Clustering) -> float:
+        return (scored[one.name].rows if one.name in scored else one.rows) / one.clusters
+
+    finest = min((one for one in facts.ranked if one.clusters), key=per_cluster, default=None)
+    if not finest:
+        return None, "No clustering labels any row."
+    rows = per_cluster(finest)
+    text = (
+        f"{named(finest)} averages {rows:,.{1 if rows < FEW_ROWS else 0}f} scored rows per cluster"
+    )
+    return rows < FEW_ROWS, text + (", the fewest here." if len(facts.ranked) > 1 else ".")
+
+
+def mostly_alone(facts: Facts) -> Answer:
+    truth = facts.result.truth
+    if not truth or not truth.rows:
+        return _NEEDS_TRUTH
+    share = truth.singletons / truth.rows
+    return share > MOST, f"{percent(share)} of rows are alone in their class."
+
+
+def _has_small(groups: pl.DataFrame, column: str, noun: str) -> Answer:
+    if groups.is_empty():
+        return None, f"No {noun} was scored."
+    size = groups["size"]
+    return size[-1] <= SMALL_GROUP * size[0], (
+        f"The smallest {noun}, {shortened(groups[column][-1])}, has "
+        f"{counted(size[-1], 'row')}; the largest has {size[0]:,}."
+    )
+
+
+def small_classes(facts: Facts) -> Answer:
+    return _has_small(facts.classes, "label", "class")
+
+
+def small_clusters(facts: Facts) -> Answer:
+    return _has_small(facts.clusters, "cluster", f"cluster of {named(facts.leader)}")
+
+
+def most_pairs_apart(facts: Facts) -> Answer:
+    pairs = facts.leader.pairs
+    total = sum(vars(pairs).values()) if pairs else 0
+    if not pairs or not total:
+        return None, "There are no pairs of rows to count."
+    share = pairs.apart_in_both / total
+    return share > MOST, f"{named(facts.leader)} rightly keeps {percent(share)} of all pairs apart."
+
+
+def _mixed_up(facts: Facts, kind: str, found: str, none: str) -> Answer:
+    for clustering in facts.ranked:
+        for mixup in clustering.mixups:
+            if mixup.kind == kind:
+                parts = listed([shortened(part) for part in mixup.parts])
+                label = shortened(mixup.label)
+                return True, f"{named(clustering)} {found.format(label=label, parts=parts)}."
+    return False, none
+
+
+def merges(facts: Facts) -> Answer:
+    found = "mixes classes {parts} in cluster {label}"
+    return _mixed_up(facts, "merge", found, "No large merge of classes stands out here.")
+
+
+def splits(facts: Facts) -> Answer:
+    found = "splits class {label} over clusters {parts}"
+    return _mixed_up(facts, "split", found, "No large split of a class stands out here.")
+
+
+def mixes_or_splits(facts: Facts) -> Answer:
+    leader = facts.leader
+    pure, whole = facts.value("homogeneity", leader), facts.value("completeness", leader)
+    if pure is None or whole is None:
+        return None, "Score homogeneity and completeness too, to see which."
+    scores = f"homogeneity {figure(pure)}, completeness {figure(whole)}"
+    if abs(pure - whole) < LOPSIDED:
+        return False, f"{named(leader)} leans neither way: {scores}."
+    fault = (
+        "mixes classes more than it splits" if pure < whole else "splits classes more than it mixes"
+    )
+    return True, f"{named(leader)} {fault} them: {scores}."
+
+
+def repeats_nmi(facts: Facts) -> Answer:
+    nmi = facts.value("nmi", facts.leader)
+    if nmi is None:
+        return False, "NMI is not scored here."
+    return True, f"Both are {figure(nmi)} for {named(facts.leader)}."
+
+
+def high_chance(facts: Facts, metric: Metric) -> Answer:
+    scored = facts.scores[metric.key]
+    chances = [
+        (one, chance)
+        for one in facts.ranked
+        if one.name in scored and (chance := scored[one.name].chance) is not None
+    ]
+    if not chances:
+        return None, "There is no score to set against chance."
+    inflated = [pair for pair in chances if pair[1] >= HIGH_CHANCE]
+    clustering, chance = (inflated or chances)[0]
+    text = f"labels with the sizes of {named(clustering)} would score {figure(chance)}."
+    if inflated:
+        return True, f"{metric.short} is inflated here: random {text}"
+    return False, f"Random {text}"
+
+
+CHECKS = (
+    has_truth,
+    no_truth,
+    several_clusterings,
+    cluster_counts_differ,
+    same_cluster_count,
+    more_clusters_than_classes,
+    fewer_clusters_than_classes,
+    one_cluster_per_class,
+    few_rows_per_cluster,
+    mostly_alone,
+    small_classes,
+    small_clusters,
+    most_pairs_apart,
+    merges,
+    splits,
+    mixes_or_splits,
+    repeats_nmi,
+)

@@ -1,0 +1,111 @@
+"""Conditions on the features. Each function has its condition's name."""
+
+from clusterreport.catalog import METRICS
+from clusterreport.evaluation.checks.answer import Answer
+from clusterreport.evaluation.facts import WEAK_SILHOUETTE, Facts, named
+from clusterreport.text import counted, figure, percent, shortened
+
+_DISTANCES = {
+    "euclidean": "Euclidean",
+    "sqeuclidean": "squared Euclidean",
+    "manhattan": "Manhattan",
+}
+
+
+def no_features(facts: Facts) -> Answer:
+    features = facts.result.features
+    if not features:
+        return True, "No features were given."
+    return False, (
+        f"{counted(features.dimensions, 'feature')} can be used on {counted(features.rows, 'row')}."
+    )
+
+
+def any_shape(facts: Facts) -> Answer:
+    truth = facts.result.truth
+    if not truth or truth.silhouette is None:
+        return None, "The shape of the classes was not measured, and plays no part in this score."
+    blobs, text = compact_clusters(facts)
+    return not blobs, text
+
+
+def compact_clusters(facts: Facts) -> Answer:
+    truth, best = facts.result.truth, facts.best(METRICS["silhouette"])
+    if truth and truth.silhouette is not None:
+        subject, value = f"The classes of {named(truth)}", truth.silhouette
+    elif best:
+        subject, value = f"The clusters of {named(best[0])}", best[1]
+    else:
+        return None, "There is no silhouette to tell from."
+    compact = value >= WEAK_SILHOUETTE
+    shape = "form blobs" if compact else "are not separate blobs"
+    return compact, f"{subject} {shape}: their silhouette is {figure(value)}."
+
+
+def other_shapes(facts: Facts) -> Answer:
+    truth = facts.result.truth
+    if not truth or truth.silhouette is None:
+        return None, "Without the true groups, only a plot of the rows can show this."
+    own = f"{named(truth)} itself has a silhouette of {figure(truth.silhouette)}"
+    if facts.tighter_than_truth:
+        tighter, value = facts.tighter_than_truth
+        return True, f"Shape misleads here: {own}, below the {figure(value)} of {named(tighter)}."
+    return False, f"{own}, and no clustering scores much more."
+
+
+def weak_clusters(facts: Facts) -> Answer:
+    clusters = facts.clusters
+    weakest = clusters["silhouette"].arg_min()
+    if weakest is None:
+        return None, f"The clusters of {named(facts.leader)} have no silhouette."
+    value = clusters["silhouette"][weakest]
+    return value < WEAK_SILHOUETTE, (
+        f"The weakest cluster of {named(facts.leader)}, {shortened(clusters['cluster'][weakest])}, "
+        f"scores {figure(value)}."
+    )
+
+
+def unscaled_features(facts: Facts) -> Answer:
+    features = facts.result.features
+    if facts.swamping_feature:
+        name, share = facts.swamping_feature
+        return True, f"{name} holds {percent(share)} of the variance."
+    if facts.options.get("scale") == "standard":
+        return False, "The features were standardized."
+    if features and features.dimensions == 1:
+        return False, "There is only one feature."
+    if not features or features.dominant_share is None:
+        return None, "There is no variance to compare."
+    return False, (
+        f"No feature swamps the rest: the widest holds {percent(features.dominant_share)} of the "
+        "variance."
+    )
+
+
+def noise_as_cluster(facts: Facts) -> Answer:
+    noisiest = max(facts.ranked, key=lambda clustering: clustering.noise)
+    if not noisiest.noise:
+        return False, "No row is marked as noise."
+    handling = facts.options.get("noise")
+    if handling == "cluster":
+        rows = counted(noisiest.noise, "noise row")
+        return True, f"{named(noisiest)} has {rows}, scored as one cluster."
+    return False, f"Noise rows are {'left out' if handling == 'drop' else 'scored one by one'}."
+
+
+def different_features(facts: Facts) -> Answer:
+    distance = str(facts.options.get("distance"))
+    distance = _DISTANCES.get(distance, distance)
+    return False, f"Every score here uses the same features and {distance} distance."
+
+
+CHECKS = (
+    no_features,
+    any_shape,
+    compact_clusters,
+    other_shapes,
+    weak_clusters,
+    unscaled_features,
+    noise_as_cluster,
+    different_features,
+)

@@ -1,0 +1,130 @@
+"""What findings and checks ask of a result, each worked out once."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import polars as pl
+
+from clusterreport.catalog import METRICS, Metric
+from clusterreport.result.evaluation import Clustering, EvaluationResult, Labelling
+from clusterreport.text import shortened
+
+SMALL_GROUP = 0.25
+"""A class or cluster is small at this fraction of the largest one, or less."""
+
+WEAK_SILHOUETTE = 0.25
+"""Below this, Kaufman and Rousseeuw (1990) find no substantial structure."""
+
+SAME_ROWS = 0.95
+"""Scores are comparable while one covers more than this share of the other's rows."""
+
+SILHOUETTE_GAP = 0.05
+DOMINANT_FEATURE = 0.9
+DOMINANT_WITHIN_CLUSTERS = 0.75
+DIFFERENT_COUNTS = 1.2
+
+
+class Scored(NamedTuple):
+    value: float
+    chance: float | None
+    rows: int
+
+
+class Facts:
+    """`ranked` has every clustering, best first; `scores[metric][clustering]` has no nulls."""
+
+    def __init__(self, result: EvaluationResult) -> None:
+        self.result = result
+        self.options = result.provenance.options
+        self.primary = METRICS[result.verdict.metric] if result.verdict.metric else None
+        self.judged_on_shape = self.primary is not None and self.primary.family == "intrinsic"
+        place = {name: index for index, name in enumerate(result.verdict.ranking)}
+        self.ranked = sorted(result.clusterings, key=lambda one: place.get(one.name, len(place)))
+        self.leader = self.ranked[0]
+        self.scores: dict[str, dict[str, Scored]] = {}
+        columns = ("metric", "clustering", "value", "chance", "rows")
+        table = zip(*(result.scores[column].to_list() for column in columns), strict=True)
+        for metric, clustering, value, chance, rows in table:
+            scored = self.scores.setdefault(metric, {})
+            if value is not None:
+                scored[clustering] = Scored(value, chance, rows)
+
+    def value(self, metric: str, clustering: Labelling) -> float | None:
+        scored = self.scores.get(metric, {}).get(clustering.name)
+        return scored.value if scored else None
+
+    def best(self, metric: Metric) -> tuple[Clustering, float] | None:
+        """The clustering that `metric` prefers and its score; of equals, the better ranked."""
+        scored = [(one, v) for one in self.ranked if (v := self.value(metric.key, one)) is not None]
+        pick = max if metric.higher_is_better else min
+        return pick(scored, key=lambda pair: pair[1], default=None)
+
+    def labelled(self, clustering: Labelling) -> int:
+        """Rows with any label, noise included."""
+        return self.result.rows - clustering.missing
+
+    def proper_clusters(self, clustering: Clustering) -> int:
+        """The number of clusters without those that `noise` made of the noise rows."""
+        made = {"cluster": min(clustering.noise, 1), "singletons": clustering.noise}
+        return clustering.clusters - made.get(str(self.options.get("noise")), 0)
+
+    @cached_property
+    def classes(self) -> pl.DataFrame:
+        """The leader's classes, largest first."""
+        return self._of_leader(self.result.classes)
+
+    @cached_property
+    def clusters(self) -> pl.DataFrame:
+        """The leader's clusters, largest first, without noise."""
+        clusters = self._of_leader(self.result.clusters)
+        return clusters.filter(~clusters["noise"]) if self.leader.noise else clusters
+
+    def _of_leader(self, table: pl.DataFrame) -> pl.DataFrame:
+        if len(self.ranked) == 1 or table.is_empty():
+            return table
+        return table.filter(table["clustering"] == self.leader.name)
+
+    @cached_property
+    def swamping_feature(self) -> tuple[str, float] | None:
+        """An unscaled feature that drowns out the others, and its share of the variance."""
+        features = self.result.features
+        if not features or features.dimensions < 2 or self.options.get("scale") == "standard":
+            return None
+        name, share = features.dominant, features.dominant_share
+        if name is None or share is None or share < DOMINANT_FEATURE:
+            return None
+        # Clusters that lie far apart along one axis also give it most of the variance. A feature
+        # in larger units differs in that it dominates inside the clusters too.
+        within = self.value("within_variance", self.leader)
+        between = self.value("between_variance", self.leader)
+        if within is not None and between is not None:
+            most_for_others = (1 - share) * (within + between)
+            if most_for_others >= (1 - DOMINANT_WITHIN_CLUSTERS) * within:
+                return None
+        return shortened(name), share
+
+    @cached_property
+    def tighter_than_truth(self) -> tuple[Clustering, float] | None:
+        """The clustering with the best silhouette, if that is well above the truth's own."""
+        truth, features = self.result.truth, self.result.features
+        if not truth or not features or truth.silhouette is None:
+            return None
+        scored = self.scores.get("silhouette", {})
+        # Leaving out the hard rows raises a silhouette too, and says nothing of the truth's shape.
+        tighter = [
+            (one, score.value)
+            for one in self.ranked
+            if (score := scored.get(one.name))
+            and score.rows > SAME_ROWS * features.rows
+            and score.value - truth.silhouette >= SILHOUETTE_GAP
+        ]
+        return max(tighter, key=lambda pair: pair[1], default=None)
+
+
+def named(labelling: Labelling) -> str:
+    return shortened(labelling.name)
+
+
+def has_more_clusters(one: Labelling, other: Labelling) -> bool:
+    """By enough to tilt a score: 11 against 10 is not, and 3 against 2 is."""
+    return one.clusters >= DIFFERENT_COUNTS * other.clusters and one.clusters > other.clusters

@@ -1,0 +1,48 @@
+"""What a plain table of scores would hide, most important first. docs/findings.md lists them."""
+
+from clusterreport.evaluation.facts import Facts
+from clusterreport.evaluation.findings import coverage, labels, scores, weak_spots
+from clusterreport.result.base import Finding
+from clusterreport.result.evaluation import EvaluationResult
+
+# Within a severity, findings keep this order: first whether the input is what it should be, then
+# whether the contest is fair, then where the leader goes wrong.
+_DETECTORS = (
+    labels.not_labels,
+    labels.single_class,
+    scores.chance,
+    coverage.different_rows,
+    coverage.noise,
+    scores.dominant_feature,
+    labels.lookalike_labels,
+    scores.inflated_by_chance,
+    labels.giant_cluster,
+    weak_spots.small_class_lost,
+    weak_spots.class_left_out,
+    weak_spots.slices,
+    coverage.sparse_truth,
+    coverage.missing_labels,
+    coverage.missing_features,
+    labels.identical_clusterings,
+    scores.weak_structure,
+    weak_spots.mixups,
+    scores.metrics_disagree,
+    scores.more_clusters_favoured,
+    scores.truth_less_compact,
+    labels.mostly_singletons,
+)
+_SEVERITIES = ("critical", "warning", "info")
+
+# These name a clustering that lost, but what they question is the verdict.
+_SECOND_OPINIONS = ("metrics_disagree", "more_clusters_favoured", "truth_less_compact")
+
+
+def findings(result: EvaluationResult) -> tuple[Finding, ...]:
+    facts = Facts(result)
+
+    def rank(finding: Finding) -> tuple[int, bool]:
+        about_a_loser = finding.clustering not in (None, facts.leader.name)
+        aside = finding.severity == "info" and finding.code not in _SECOND_OPINIONS
+        return _SEVERITIES.index(finding.severity), aside and about_a_loser
+
+    return tuple(sorted((found for detect in _DETECTORS for found in detect(facts)), key=rank))

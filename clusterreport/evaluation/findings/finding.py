@@ -1,0 +1,26 @@
+"""Making a finding, and making one do for several clusterings."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from clusterreport.evaluation.facts import Facts, named
+from clusterreport.result.base import Finding
+from clusterreport.result.evaluation import Clustering, Labelling
+from clusterreport.text import listed
+
+Severity = Literal["critical", "warning", "info"]
+
+
+def finding(
+    code: str, severity: Severity, about: Sequence[Labelling], value: float | None, text: str
+) -> Finding:
+    """`value` and `text` are about the first of `about`; the others are named after it."""
+    if len(about) > 1:
+        text += f" The same goes for {listed([named(other) for other in about[1:]])}."
+    clustering = about[0].name if about and isinstance(about[0], Clustering) else None
+    return Finding(code=code, severity=severity, clustering=clustering, value=value, text=text)
+
+
+def at_stake(facts: Facts, labelling: Labelling, severity: Severity) -> Severity:
+    """`severity` for the leader and the truth. A flaw in a clustering that lost is only news."""
+    return severity if labelling is facts.leader or labelling is facts.result.truth else "info"

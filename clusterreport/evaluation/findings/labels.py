@@ -1,0 +1,152 @@
+"""Findings about the label columns themselves."""
+
+from collections.abc import Iterator
+
+from clusterreport.evaluation.facts import Facts, named
+from clusterreport.evaluation.findings.finding import at_stake, finding
+from clusterreport.result.base import Finding
+from clusterreport.result.evaluation import Clustering, Labelling
+from clusterreport.text import counted, listed, percent, shortened
+
+ID_LIKE = 0.99
+MIN_ROWS = 5
+MANY_DECIMALS = 50
+GIANT = 0.8
+GIANT_OVER_TRUTH = 0.1
+MOSTLY = 0.5
+
+
+def _columns(facts: Facts) -> list[Labelling]:
+    truth = facts.result.truth
+    return [truth, *facts.ranked] if truth else [*facts.ranked]
+
+
+def _grouped(facts: Facts, column: Labelling) -> int:
+    """Rows in a class or in a proper cluster."""
+    return facts.labelled(column) - column.noise if isinstance(column, Clustering) else column.rows
+
+
+def _groups(facts: Facts, column: Labelling) -> int:
+    return facts.proper_clusters(column) if isinstance(column, Clustering) else column.clusters
+
+
+def _is_measurement(facts: Facts, column: Labelling) -> bool:
+    # A few decimal labels, such as 1.1 and 1.2, are a numbering scheme.
+    groups = _groups(facts, column)
+    return column.fractional and groups > min(MANY_DECIMALS, MOSTLY * _grouped(facts, column))
+
+
+def _is_id(facts: Facts, column: Labelling) -> bool:
+    rows = _grouped(facts, column)
+    alone = rows >= MIN_ROWS and column.singletons >= ID_LIKE * rows
+    return alone and not _is_measurement(facts, column)
+
+
+def not_labels(facts: Facts) -> Iterator[Finding]:
+    for code, test, kind, values in (
+        ("label_is_measurement", _is_measurement, "a measurement", "decimal value"),
+        ("label_is_id", _is_id, "an id", "value"),
+    ):
+        if suspects := [column for column in _columns(facts) if test(facts, column)]:
+            first = suspects[0]
+            groups = _groups(facts, first)
+            text = (
+                f"{named(first)} looks like {kind}, not a label: it has "
+                f"{counted(groups, f'different {values}')} in "
+                f"{counted(_grouped(facts, first), 'row')}."
+            )
+            decisive = at_stake(facts, first, "critical") == "critical"
+            yield finding(code, "critical" if decisive else "warning", suspects, groups, text)
+
+
+def single_class(facts: Facts) -> Iterator[Finding]:
+    truth = facts.result.truth
+    if truth and truth.clusters == 1:
+        text = (
+            f"{named(truth)} has only one class, so agreeing with it says nothing about how well "
+            "rows are told apart."
+        )
+        yield finding("single_class", "critical", [truth], 1, text)
+
+
+def lookalike_labels(facts: Facts) -> Iterator[Finding]:
+    if columns := [column for column in _columns(facts) if column.lookalikes]:
+        first = columns[0]
+        example = listed([f"“{shortened(label, 38)}”" for label in first.lookalikes[0]])
+        text = (
+            f"{named(first)} has labels that differ only by case or spaces, such as {example}, "
+            "and each is scored as a group of its own."
+        )
+        yield finding("lookalike_labels", "warning", columns, len(first.lookalikes), text)
+
+
+def giant_cluster(facts: Facts) -> Iterator[Finding]:
+    truth = facts.result.truth
+    expected = truth.largest / truth.rows if truth and truth.rows else 0.0
+
+    def share(clustering: Clustering) -> float:
+        return clustering.largest / max(facts.labelled(clustering), 1)
+
+    def is_giant(clustering: Clustering) -> bool:
+        if share(clustering) == 1:
+            return expected < 1
+        return share(clustering) >= max(GIANT, expected + GIANT_OVER_TRUTH)
+
+    if giants := [clustering for clustering in facts.ranked if is_giant(clustering)]:
+        first = giants[0]
+        text = f"{named(first)} puts {percent(share(first))} of its rows in one cluster"
+        text += f"; the largest class has {percent(expected)}." if expected else "."
+        severity = at_stake(facts, first, "warning")
+        yield finding("giant_cluster", severity, giants, share(first), text)
+
+
+def mostly_singletons(facts: Facts) -> Iterator[Finding]:
+    def is_dust(column: Labelling) -> bool:
+        return column.singletons > max(MOSTLY * _groups(facts, column), 1)
+
+    truth = facts.result.truth
+    if truth and is_dust(truth):
+        return  # As in deduplication, where most records rightly stand alone.
+    dusty = [
+        clustering
+        for clustering in facts.ranked
+        if is_dust(clustering)
+        and not (_is_id(facts, clustering) or _is_measurement(facts, clustering))
+    ]
+    if dusty:
+        first = dusty[0]
+        groups = _groups(facts, first)
+        text = (
+            f"Of the {counted(groups, 'cluster')} of {named(first)}, {first.singletons:,} hold "
+            "a single row."
+        )
+        severity = at_stake(facts, first, "warning")
+        yield finding("mostly_singletons", severity, dusty, first.singletons / groups, text)
+
+
+def identical_clusterings(facts: Facts) -> Iterator[Finding]:
+    agreement = facts.result.agreement
+    perfect = agreement["value"] == 1
+    if not perfect.any():
+        return
+    same = agreement.filter(perfect & (agreement["metric"] == "ari"))
+    shared = dict(
+        zip(map(frozenset, same["clustering", "reference"].rows()), same["rows"], strict=True)
+    )
+    left = list(facts.ranked)
+    while left:
+        first = left.pop(0)
+        # Two that agree on the rows they share, but label different rows, are not the same.
+        twins = [
+            other
+            for other in left
+            if shared.get(frozenset((first.name, other.name))) == first.rows == other.rows
+        ]
+        if twins:
+            left = [other for other in left if other not in twins]
+            text = (
+                f"{listed([named(one) for one in (first, *twins)])} are the same clustering: "
+                f"they group all {counted(first.rows, 'row')} alike."
+            )
+            severity = at_stake(facts, first, "warning")
+            yield finding("identical_clusterings", severity, [first], len(twins) + 1, text)

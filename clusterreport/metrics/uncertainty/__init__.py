@@ -1,0 +1,1 @@
+"""How sure a label score is: its interval, and its test against chance."""

@@ -1,0 +1,192 @@
+"""A remote table with its columns resolved and typed, under the names that a `Source` has."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+from urllib.parse import unquote
+
+import narwhals as nw
+import polars as pl
+
+from clusterreport.errors import ClusterReportError, InputError
+from clusterreport.options import Reading
+from clusterreport.sources.names import resolve
+from clusterreport.sources.secrets import redact
+from clusterreport.sources.source import (
+    COUNT,
+    Columns,
+    Origin,
+    Source,
+    feature_column,
+    id_column,
+    label_column,
+)
+from clusterreport.sources.sql import library_of
+from clusterreport.sources.sql.libraries import LIBRARIES, Library, open_url
+from clusterreport.sources.table import cause, refuse_options, unreadable
+
+MAX_FEATURES = 512
+"""A query returns three columns a feature, and PostgreSQL allows 1,664."""
+
+Frame = nw.LazyFrame[Any]
+
+
+@dataclass(frozen=True)
+class RemoteTable:
+    """`frame` has an embedding's dimensions as plain feature columns."""
+
+    frame: Frame
+    library: Library
+    native: Any
+    """As it was opened, before any filter."""
+    origin: Origin
+    columns: Columns
+    embedding_width: int | None = None
+    password: str | None = None
+
+    @property
+    def keys(self) -> list[str]:
+        return [id_column(place) for place in range(len(self.columns.id))]
+
+    @property
+    def features(self) -> list[str]:
+        return [
+            feature_column(i) for i in range(self.embedding_width or len(self.columns.features))
+        ]
+
+    def fetch(self, query: Frame) -> pl.DataFrame:
+        """Run `query` in the engine. This is the only way that anything comes back."""
+        with _engine_errors(self.origin.location, self.password):
+            return pl.DataFrame(query.collect("pyarrow").to_native())
+
+    def upload(self, frame: pl.DataFrame) -> Frame:
+        with _engine_errors(self.origin.location, self.password):
+            return _wrap(self.library.upload(self.native, frame))
+
+    def can_join(self, other: "RemoteTable") -> bool:
+        return self.library is other.library and self.library.can_join(self.native, other.native)
+
+    def as_source(self, query: Frame | None = None) -> Source:
+        """Fetch the rows, for a join that no one engine can make."""
+        return Source(
+            frame=self.fetch(self.frame if query is None else query).lazy(),
+            origin=self.origin,
+            columns=self.columns,
+            diagnose=partial(unreadable, self.origin.location),
+        )
+
+
+def open_table(data: Any, columns: Columns, reading: Reading) -> RemoteTable:
+    table, picked = _open(data, reading, lambda names, location: resolve(columns, names, location))
+    with _engine_errors(table.origin.location, table.password):
+        return _typed(table, picked)
+
+
+def first_rows(data: Any, reading: Reading, count: int) -> pl.DataFrame:
+    """Of every column, under its own name."""
+    table, picked = _open(data, reading, lambda names, _: Columns(labels=tuple(names)))
+    return table.fetch(table.frame.head(count)).rename({v: k for k, v in picked.items()})
+
+
+def _open(
+    data: Any, reading: Reading, choose: Callable[[list[str], str], Columns]
+) -> tuple[RemoteTable, dict[str, str]]:
+    """The chosen columns as they are, and the plain name that each now has."""
+    library = LIBRARIES[library_of(data) or ""]
+    by_url = isinstance(data, str)
+    location = redact(data) if by_url else f"the {library.name} table"
+    name = reading.table if by_url and reading.table else f"{library.name} table"
+    origin = Origin(name=name, location=location, format=library.name)
+    refuse_options(reading, origin, ["table"] if by_url else [])
+    if by_url and not reading.table:
+        raise InputError(f"Name the table to read in {location} with 'table'.")
+    if not isinstance(reading.where, str | None):
+        raise InputError(f"For {location}, 'where' must be SQL: it can't run a Polars expression.")
+    password = _password(data) if by_url else None
+    with _engine_errors(location, password):
+        native = open_url(data, name) if by_url else data
+        rows = native if reading.where is None else library.filter(native, reading.where)
+        available = list(rows.columns)
+        columns = choose(available, location)
+        count = () if columns.count is None else (columns.count,)
+        names = list(dict.fromkeys((*columns.labels, *columns.id, *columns.features, *count)))
+        frame = _wrap(library.pick(rows, [available.index(name) for name in names]))
+        table = RemoteTable(frame, library, native, origin, columns, password=password)
+        return table, {name: f"c{place}" for place, name in enumerate(names)}
+
+
+def _typed(table: RemoteTable, picked: dict[str, str]) -> RemoteTable:
+    columns, schema = table.columns, table.frame.collect_schema()
+    location = table.origin.location
+
+    def label(name: str) -> nw.Expr:
+        column, dtype = nw.col(picked[name]), schema[picked[name]]
+        if dtype.is_nested():
+            raise InputError(f"Column {name!r} of {location} holds {dtype}, not labels or ids.")
+        if dtype.is_float():
+            return nw.when(~column.is_nan()).then(column)
+        return column.cast(nw.String) if dtype in (nw.Enum, nw.Categorical, nw.Unknown) else column
+
+    def number(name: str) -> nw.Expr:
+        column, dtype = nw.col(picked[name]), schema[picked[name]]
+        if not dtype.is_numeric() and dtype != nw.Boolean:
+            raise InputError(
+                f"Column {name!r} of {location} must be numeric, but holds {dtype}. Leave it out, "
+                "or convert it first; an embedding must be an array, and the only feature."
+            )
+        return column.cast(nw.Int32) if dtype == nw.Boolean else column
+
+    typed = {label_column(i): label(name) for i, name in enumerate(columns.labels)}
+    typed |= {id_column(i): label(name) for i, name in enumerate(columns.id)}
+    typed |= {} if columns.count is None else {COUNT: number(columns.count)}
+    width = None
+    if len(columns.features) == 1 and schema[picked[columns.features[0]]] in (nw.List, nw.Array):
+        vector = nw.col(picked[columns.features[0]])
+        width = _width(table, vector)
+        features = [vector.list.get(place) for place in range(min(width, MAX_FEATURES + 1))]
+    else:
+        features = [number(name) for name in columns.features]
+    if len(features) > MAX_FEATURES:
+        raise InputError(
+            f"A remote engine is limited to {MAX_FEATURES} features, and {location} has "
+            f"{width or len(features):,}. Export them to Parquet instead."
+        )
+    typed |= {feature_column(i): value.cast(nw.Float64) for i, value in enumerate(features)}
+    return replace(table, frame=table.frame.select(**typed), embedding_width=width)
+
+
+def _width(table: RemoteTable, vector: nw.Expr) -> int:
+    lengths = table.frame.filter(~vector.is_null()).select(length=vector.list.len()).unique()
+    found = sorted(table.fetch(lengths.head(5))["length"])
+    if len(found) != 1 or not found[0]:
+        raise InputError(
+            f"The embedding {table.columns.features[0]!r} of {table.origin.location} must have "
+            f"one length in every row, but has {', '.join(map(str, found)) or 'no values'}."
+        )
+    return int(found[0])
+
+
+def _wrap(native: Any) -> Frame:
+    frame: Frame = nw.from_native(native)
+    return frame
+
+
+def _password(url: str) -> str | None:
+    credentials = url.partition("://")[2].rpartition("@")[0]
+    return credentials.partition(":")[2] or None
+
+
+@contextmanager
+def _engine_errors(location: str, password: str | None) -> Iterator[None]:
+    """Drivers share no base exception, and some quote the password in their messages."""
+    try:
+        yield
+    except ClusterReportError:
+        raise
+    except Exception as error:
+        message = cause(error) or type(error).__name__
+        for secret in (password, unquote(password)) if password else ():
+            message = message.replace(secret, "***")
+        raise InputError(f"Can't read {location}: {message}.") from None

@@ -1,1 +1,0 @@
-"""The steps that `evaluate` and `compare` are sequenced from: they ask an engine, then score."""

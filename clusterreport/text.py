@@ -1,0 +1,177 @@
+"""How every name and number is written.
+
+Sentences, which results store, round more and cut less than the cells of a table, which must
+line up. So the first half of this file is for sentences, and the second for tables and charts.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import accumulate
+from math import floor, log10
+
+from rich.cells import cell_len
+
+MISSING = "–"
+
+_MOST_QUOTED = 12
+# Control characters abort the SVG renderer and drive terminals; direction overrides reorder
+# the text around them.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def figure(value: float) -> str:
+    """Write a score with two decimals, or as many more as keep it from reading as 0 or 1."""
+    size = abs(value)
+    if size >= 1e9 or 0 < size < 1e-4:
+        return f"{value:.1e}"
+    if size >= 1000:
+        return f"{value:,.0f}"
+    for decimals in (2, 3, 4):
+        if size in (0, 1) or round(size, decimals) not in (0, 1):
+            break
+    return f"{value + 0.0:.{decimals}f}"
+
+
+def percent(share: float) -> str:
+    """Write a share as a whole percent, with a decimal near the ends so that 0% means none."""
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    if 0.999 < share < 1:
+        return "over 99.9%"
+    precise = 0 < share < 0.095 or 0.99 < share < 1
+    return f"{share:.1%}".replace(".0%", "%") if precise else f"{share:.0%}"
+
+
+def counted(number: int, noun: str) -> str:
+    """Write a number with its noun, as in "1 row" and "3 classes"."""
+    ending = "" if number == 1 else "es" if noun.endswith("s") else "s"
+    return f"{number:,} {noun}{ending}"
+
+
+def shortened(label: str, limit: int = 40) -> str:
+    return label if len(label) <= limit else label[: limit - 1] + "…"
+
+
+def listed(names: Sequence[str], limit: int = 5) -> str:
+    """Write names as "a, b and c" or, past `limit`, as "a, b and 7 more"."""
+    shown = [shortened(name) for name in names[:limit]]
+    if len(names) > limit:
+        shown[-1] = f"{len(names) - limit + 1:,} more"
+    return joined(shown)
+
+
+def joined(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def with_interval(value: float, low: float, high: float) -> str:
+    """Write a score and its interval, with as many decimals as tell the two ends apart."""
+    shown = [figure(number) for number in (value, low, high)]
+    if low < high and shown[1] == shown[2]:
+        decimals = max(1 - floor(log10(high - low)), 0)
+        shown = [f"{number:,.{decimals}f}" for number in (value, low, high)]
+    return "{} (95% interval {} to {})".format(*shown)
+
+
+def quoted(names: Sequence[str]) -> str:
+    """Return the names in quotes, for an error message, cut short where there are many."""
+    shown = ", ".join(map(repr, names[:_MOST_QUOTED])) or "none"
+    rest = len(names) - _MOST_QUOTED
+    return f"{shown} and {rest:,} more" if rest > 0 else shown
+
+
+def visible(text: str) -> str:
+    """Spell out the characters that can't be shown, as Python would."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+@lru_cache(maxsize=4096)
+def label(text: str, width: int = 32) -> str:
+    """Fit a name into `width` columns. The middle goes, as long names often differ at the end."""
+    if not text or text != text.strip():
+        text = f"“{text}”"
+    text = visible(text)
+    if cell_len(text) <= width:
+        return text
+    tail = _fit(text[::-1], width // 3)[::-1]
+    return f"{_fit(text, width - 1 - cell_len(tail))}…{tail}"
+
+
+def _fit(text: str, width: int) -> str:
+    ends = accumulate(map(cell_len, text[: 4 * width]))
+    return text[: sum(end <= width for end in ends)]
+
+
+def distinct_labels(texts: Iterable[str], width: int) -> list[str]:
+    """Return the `label` of each text, numbered where two would otherwise look the same."""
+    names: dict[str, None] = {}
+    for text in texts:
+        name = short = label(text, width)
+        copy = 1
+        while name in names:
+            copy += 1
+            name = f"{short} ({copy})"
+        names[name] = None
+    return list(names)
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def count(value: int | None) -> str:
+    return MISSING if value is None else f"{value:,}"
+
+
+def table_percent(share: float | None) -> str:
+    """Write a share with one decimal. Only none is 0%, and only all is 100%."""
+    if share is None:
+        return MISSING
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.999 < share < 1:
+        return ">99.9%"
+    return f"{share:.1%}" if 0 < share < 1 else f"{share:.0%}"
+
+
+def decimals_for(values: Iterable[float | None]) -> int:
+    """Return the decimals that give the largest value four figures, or three if it is below 1."""
+    largest = max((abs(value) for value in values if value is not None), default=0)
+    if not largest:
+        return 2
+    return max(0, 3 - floor(log10(largest)) - (largest < 1))
+
+
+def number(value: float | None, decimals: int | None = None) -> str:
+    if value is None:
+        return MISSING
+    if decimals is None:
+        decimals = decimals_for([value])
+    extreme = value and (abs(value) >= 1e10 or decimals > 7)
+    text = f"{value:.2e}" if extreme else f"{value:z,.{min(decimals, 7)}f}"
+    return text.replace("-", "−")
+
+
+def against(value: float | None, limit: float | None) -> str:
+    """Write `value` with enough figures to tell it from `limit`."""
+    if value is None:
+        return MISSING
+    if float(value).is_integer():
+        return number(value, 0)
+    if limit is None:
+        return f"{value:,.10g}".replace("-", "−")
+    decimals = decimals_for([value, limit])
+    while value != limit and round(value, decimals) == round(limit, decimals):
+        decimals += 1
+    return f"{value:,.{decimals}f}".replace("-", "−")
+
+
+def option(value: object) -> str:
+    """Write an option's value as it would be typed."""
+    if isinstance(value, list | tuple):
+        more = [f"and {len(value) - 30:,} more"] if len(value) > 30 else []
+        return ", ".join([*map(option, value[:30]), *more])
+    return label(str(value).lower() if isinstance(value, bool) else str(value), 2000)

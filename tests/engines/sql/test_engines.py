@@ -1,0 +1,172 @@
+import json
+import sys
+from decimal import Decimal
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import clusterreport as cr
+from tests.cli.running import run
+from tests.engines.sql.conftest import PASSWORD, arrow
+from tests.oracles import blobs, noisy_copy
+
+ODD = 'we"ird`; drop table x -- a.b'
+
+
+def customers(rows=400):
+    random = np.random.default_rng(0)
+    points, truth = blobs(random, rows, 4, 2)
+    points[0], points[1, 0], points[2, 1] = 0, np.nan, np.inf
+    return pl.DataFrame(
+        {
+            "id": np.arange(rows),
+            "t": pl.Series([f"it's {label}" for label in truth]).scatter([3, 4], None),
+            "a": noisy_copy(random, truth, 0.9, 5) - 1,
+            ODD: np.where(np.arange(rows) % 50 == 7, np.nan, noisy_copy(random, truth, 0.6, 4)),
+            "x": points[:, 0],
+            "y": points[:, 1] + 1e6,
+            "z": points[:, 1],
+            "n": random.integers(0, 4, rows),
+            "region": [Decimal(int(region)) for region in random.integers(0, 2, rows)],
+        }
+    )
+
+
+def assert_same(found, wanted, *tables):
+    for table in ("scores", *tables):
+        assert_frame_equal(
+            getattr(found, table), getattr(wanted, table), rel_tol=1e-9, abs_tol=1e-9
+        )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"pred": ["a", ODD], "truth": "t", "by": "REGION", "noise": "drop", "where": "id >= 3"},
+        {"pred": "a", "features": ["x", "y"], "count": "n", "scale": "standard"},
+        {"pred": ODD, "features": ["x", "y"], "distance": "sqeuclidean"},
+        {"pred": "a", "features": ["x", "z"], "distance": "cosine", "noise": "singletons"},
+    ],
+    ids=["labels", "features", "sqeuclidean", "cosine"],
+)
+def test_exact_scores_equal_the_local_ones(remote, options):
+    found, wanted = (cr.evaluate(data, **options) for data in (remote(customers()), customers()))
+    assert_same(found, wanted, "slices", "agreement", "clusters", "classes", "profiles")
+    assert found.verdict.text == wanted.verdict.text
+
+
+def test_an_embedding_is_estimated_from_a_seeded_sample(remote):
+    points, labels = blobs(np.random.default_rng(1), 3000, 4, 3, spread=1.5)
+    frame = pl.DataFrame({"p": labels, "e": points.round(1).tolist()})
+    options = {"pred": "p", "features": "e", "metrics": "silhouette", "projection": False}
+    table = remote(frame)
+    first, again = (cr.evaluate(table, silhouette_sample=800, **options) for _ in range(2))
+    row = first.scores.row(0, named=True)
+    assert not row["exact"] and row["high"] - row["low"] < 0.06
+    assert row["low"] <= cr.evaluate(frame, **options).score("silhouette") <= row["high"]
+    assert_same(first, again)
+
+
+def test_truth_from_a_local_file(remote):
+    frame = customers()
+    known = frame.head(90).select(pl.col("id").cast(pl.String).replace("7", "007"), "t")
+    options = {"pred": "a", "truth": "t", "truth_data": known, "id": "id"}
+    found, wanted = (cr.evaluate(data, **options) for data in (remote(frame.drop("t")), frame))
+    assert_same(found, wanted)
+    joined = {"matched": 89, "data_unmatched": 311, "truth_matched": 89, "truth_unmatched": 1}
+    assert json.loads(found.to_json())["truth_join"] == joined
+
+
+def test_compare(remote):
+    before, after = customers().head(350), customers().tail(350).cast({"id": pl.String})
+    options = {"id": "id", "label": "a", "label_after": ODD}
+    wanted = cr.compare(before, after, **options)
+    for later in (remote(after), after):
+        found = cr.compare(remote(before), later, **options)
+        assert_same(found, wanted, "mapping", "moved")
+        assert (found.membership, found.events) == (wanted.membership, wanted.events)
+    with pytest.raises(cr.InputError, match="duplicate ids"):
+        cr.compare(remote(before), remote(after), id="n", label="a")
+
+
+def test_what_comes_back_grows_with_the_cells_not_the_rows(remote, monkeypatch):
+    from clusterreport.sources.sql.table import RemoteTable
+
+    fetch, fetched = RemoteTable.fetch, []
+    monkeypatch.setattr(RemoteTable, "fetch", lambda *a: fetched.append(fetch(*a)) or fetched[-1])
+
+    def values_fetched(rows, clusters):
+        ids = np.arange(rows)
+        table = remote(pl.DataFrame({"id": ids, "t": ids % 3, "p": ids % clusters, "x": ids / 7}))
+        fetched.clear()
+        cr.evaluate(table, truth="t", pred="p", features="x", metrics=["ari", "davies_bouldin"])
+        cr.compare(table, table, id="id", label="t", label_after="p")
+        return sum(frame.height * frame.width for frame in fetched)
+
+    assert values_fetched(300, 4) == values_fetched(9000, 4) < values_fetched(300, 40)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"where": pl.col("id") > 3}, "must be SQL"),
+        ({"where": "no_such > 3"}, "no_such"),
+        ({"separator": ";"}, "'separator'"),
+        ({"table": "customers"}, "'table'"),
+        ({"truth": "regoin"}, "Did you mean 'region'"),
+        ({"features": "t"}, "must be numeric"),
+        ({"count": "a"}, "negative"),
+    ],
+)
+def test_what_an_engine_cannot_honour_is_an_error(remote, options, message):
+    with pytest.raises(cr.InputError, match=message):
+        cr.evaluate(remote(customers(60)), pred="a", **options)
+
+
+def test_a_postgres_url_on_the_command_line_never_shows_its_password(
+    postgres, postgres_url, tmp_path
+):
+    postgres(customers(), "Odd name; with.dot")
+    flags = "--pred", "a", "--truth", "t", "--json", "r.json", "--markdown", "r.md"
+    done = run(tmp_path, "evaluate", postgres_url, "--table", "Odd name; with.dot", *flags)
+    assert done.returncode == 0, done.stderr
+    assert_same(cr.load(tmp_path / "r.json"), cr.evaluate(customers(), pred="a", truth="t"))
+    failures = [
+        run(tmp_path, "evaluate", postgres_url, "--table", "absent", *flags),
+        run(tmp_path, "evaluate", postgres_url.replace("tester", "nobody"), "--table", "t", *flags),
+        run(tmp_path, "evaluate", postgres_url, *flags),
+    ]
+    assert [failure.returncode for failure in failures] == [2, 2, 2]
+    texts = [path.read_text() for path in tmp_path.iterdir()]
+    assert not any(
+        PASSWORD in text for text in texts + [r.stdout + r.stderr for r in (done, *failures)]
+    )
+
+
+def test_duckdb_urls(tmp_path):
+    with pytest.importorskip("duckdb").connect(tmp_path / "store.db") as connection:
+        connection.from_arrow(arrow(customers())).create("plain")
+        quoted = ODD.replace('"', '""')
+        connection.execute(f'create table "{quoted}" as from plain')
+        connection.execute("create schema sales; create table sales.week as from plain")
+    url = f"duckdb://{tmp_path}/store.db"
+    for table in ("PLAIN", ODD, "sales.week"):
+        found = cr.evaluate(url, table=table, pred="a", truth="t")
+        assert_same(found, cr.evaluate(customers(), pred="a", truth="t"))
+    options = {"id": "id", "label": "a", "label_after": "t"}
+    assert_same(
+        cr.compare(url, url, table="plain", **options),
+        cr.compare(customers(), customers(), **options),
+    )
+    with pytest.raises(cr.InputError, match="look like labels: 't', 'a'"):
+        cr.evaluate(url, table="plain")
+    with pytest.raises(cr.InputError, match="one of the inputs"):
+        found.to_html(tmp_path / "store.db")
+
+
+def test_a_missing_engine_gives_its_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "duckdb", None)
+    with pytest.raises(cr.InputError, match=r"pip install .*\[duckdb\]"):
+        cr.evaluate("duckdb:///store.db", table="t", pred="a")
