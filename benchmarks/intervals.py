@@ -19,18 +19,13 @@ import polars as pl
 from scipy.optimize import linear_sum_assignment
 from scipy.special import entr
 
-from clusterreport.engines.contingency import contingencies
-from clusterreport.engines.reductions import Contingency, Floats, Ints
-from clusterreport.metrics import pairs
-from clusterreport.metrics.extrinsic import score_tables
-from clusterreport.metrics.uncertainty.intervals import (
-    PAIRED,
-    above_chance,
-    intervals,
-    paired_interval,
-)
+from clusterreport.engines.arrays import Floats, Ints
+from clusterreport.engines.contingency import Contingency, contingencies
+from clusterreport.metrics.scoring import INTERVALS, score_tables
+from clusterreport.metrics.uncertainty.intervals import intervals, paired_interval
+from clusterreport.metrics.uncertainty.significance import above_chance
 
-METRICS = [*pairs.SCORES, *sorted(PAIRED - pairs.SCORES.keys()), "accuracy"]
+METRICS = list(INTERVALS)
 ROWS = (200, 1_000, 5_000, 100_000)
 CLASSES = (2, 5, 20, 200)
 SHAPES = ("even", "zipf", "98:2")
@@ -59,7 +54,7 @@ class Setting(NamedTuple):
     kind: str = "same"
 
     @property
-    def loose(self) -> int | None:
+    def singletons(self) -> int | None:
         return self.classes if self.kind == "noise" else None
 
     def shares(self) -> Floats:
@@ -83,11 +78,11 @@ class Setting(NamedTuple):
         return shares[:, None] * (self.kept * home + (1 - self.kept) * astray)
 
 
-def true_scores(joint: Floats, loose: int | None = None) -> dict[str, float]:
+def true_scores(joint: Floats, singletons: int | None = None) -> dict[str, float]:
     """The population's scores, from their definitions."""
     classes, clusters = joint.sum(axis=1), joint.sum(axis=0)
-    both, reference = (joint[:, :loose] ** 2).sum(), classes @ classes
-    clustering = (clusters[:loose] ** 2).sum()
+    both, reference = (joint[:, :singletons] ** 2).sum(), classes @ classes
+    clustering = (clusters[:singletons] ** 2).sum()
     chance = reference * clustering
     h_class, h_cluster = entr(classes).sum(), entr(clusters).sum()
     mi = max(h_class + h_cluster - entr(joint).sum(), 0.0)
@@ -112,19 +107,19 @@ def true_scores(joint: Floats, loose: int | None = None) -> dict[str, float]:
     }
 
 
-def tables_of(counts: Ints, loose: int | None = None) -> list[Contingency]:
+def tables_of(counts: Ints, singletons: int | None = None) -> list[Contingency]:
     """One table for each matrix in a stack."""
     group, row, column = np.nonzero(counts)
     cells = {"group": group, "row": row, "column": column, "weight": counts[group, row, column]}
-    return list(contingencies(pl.DataFrame(cells), loose_column=loose).values())
+    return list(contingencies(pl.DataFrame(cells), singleton_column=singletons).values())
 
 
 def scored(
-    counts: Ints, metrics: list[str], loose: int | None = None
+    counts: Ints, metrics: list[str], singletons: int | None = None
 ) -> Iterator[tuple[Contingency, dict[str, float]]]:
-    tables = tables_of(counts, loose)
+    tables = tables_of(counts, singletons)
     for table, scores in zip(tables, score_tables(tables, metrics), strict=True):
-        yield table, {metric: measure.value for metric, measure in scores.measures.items()}
+        yield table, {metric: measure.value for metric, measure in scores.items()}
 
 
 def draw(setting: Setting, runs: int, rng: np.random.Generator) -> Ints:
@@ -145,9 +140,11 @@ BySetting = list[tuple[Trial | None, list[bool]]]
 
 
 def single_runs(setting: Setting, runs: int, rng: np.random.Generator) -> Iterator[Outcome]:
-    truth = true_scores(setting.population(), setting.loose)
-    for table, values in scored(draw(setting, runs, rng), METRICS, setting.loose):
-        for metric, interval in intervals(table, values).items():
+    truth = true_scores(setting.population(), setting.singletons)
+    for table, values in scored(draw(setting, runs, rng), METRICS, setting.singletons):
+        interval_of = intervals(table)
+        for metric, value in values.items():
+            interval = interval_of(INTERVALS[metric], value)
             yield ("printed", metric), not isinstance(interval, str)
             if not isinstance(interval, str):
                 low, high = interval
@@ -179,12 +176,12 @@ def paired_runs(
             np.flatnonzero(second), np.ravel_multi_index(place, own.shape)
         )
         cells.append((first_cell, second_cell, weight))
-    metrics = [metric for metric in METRICS if metric in PAIRED]
+    metrics = [metric for metric in METRICS if INTERVALS[metric].paired]
     samples = zip(scored(firsts, metrics), scored(seconds, metrics), cells, strict=True)
     for (a, of_a), (b, of_b), cell in samples:
         for metric in metrics:
             lead = of_a[metric] - of_b[metric]
-            if interval := paired_interval(metric, a, b, *cell, lead):
+            if interval := paired_interval(INTERVALS[metric], a, b, *cell, lead):
                 yield ("paired missed", metric), not holds(interval, one[metric] - other[metric])
                 named = abs(lead) >= MIN_DIFFERENCE and not holds(interval, 0.0)
                 if setting == rival:
@@ -195,7 +192,7 @@ def paired_runs(
 
 
 def null_runs(setting: Setting, runs: int, rng: np.random.Generator) -> Iterator[Outcome]:
-    for table in tables_of(draw(setting, runs, rng), setting.loose):
+    for table in tables_of(draw(setting, runs, rng), setting.singletons):
         if (verdict := above_chance(table)) is not None:
             yield ("above chance", "pairs"), verdict
 

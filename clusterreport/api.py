@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Generic, TypeVar, overload
 
 import polars as pl
 
-from clusterreport.catalog import lookup
-from clusterreport.comparison.run import Change, mapping_of
+from clusterreport.comparison.matching import JoinedExports, mapping_of
+from clusterreport.comparison.run import run_comparison
 from clusterreport.errors import InputError, did_you_mean
-from clusterreport.evaluation.run import evaluation
+from clusterreport.evaluation.run import run_evaluation
 from clusterreport.evaluation.suggestion import missing_pred
 from clusterreport.gates import clustering_named
+from clusterreport.metrics import lookup
 from clusterreport.options import CompareOptions, Distance, EvaluateOptions, NameList, Noise, Scale
 from clusterreport.outputs import PathLike, check_outputs, write_files
 from clusterreport.result.base import Finding, Gate
@@ -62,7 +63,7 @@ class Facade(Generic[Kind]):
         return charts(self._result)
 
     def score(self, metric: str, clustering: str | None = None) -> float | None:
-        """One score, or None where it is undefined. A lone clustering needn't be named."""
+        """Return one score, or None where it is undefined. A lone clustering needn't be named."""
         scores, key = self._result.scores, lookup(metric).key
         computed = scores["metric"].unique(maintain_order=True).to_list()
         if key not in computed:
@@ -162,10 +163,13 @@ class Comparison(Facade[ComparisonResult]):
     """What `compare` returns. It needs no data to render."""
 
     def __init__(
-        self, result: ComparisonResult, inputs: Iterable[Path] = (), change: Change | None = None
+        self,
+        result: ComparisonResult,
+        inputs: Iterable[Path] = (),
+        joined: JoinedExports | None = None,
     ) -> None:
         super().__init__(result, inputs)
-        self._change = change
+        self._joined = joined
 
     @property
     def membership(self) -> Membership:
@@ -180,7 +184,7 @@ class Comparison(Facade[ComparisonResult]):
     @property
     def mapping(self) -> pl.DataFrame:
         """Each later cluster (`after`), its match (`before`, or null), `size` and `overlap`."""
-        return self._change.mapping() if self._change else mapping_of(self._result.clusters)
+        return self._joined.mapping() if self._joined else mapping_of(self._result.clusters)
 
     @cached_property
     def moved(self) -> pl.DataFrame:
@@ -188,11 +192,11 @@ class Comparison(Facade[ComparisonResult]):
 
         The first use reads both exports again.
         """
-        if self._change is None:
+        if self._joined is None:
             raise InputError(
                 "A stored result holds no ids. Run `compare` again for the moved ones."
             )
-        return self._change.moved()
+        return self._joined.moved()
 
     def __repr__(self) -> str:
         return f"<Comparison {self._result.text!r}>"
@@ -272,7 +276,7 @@ def evaluate(
     options = EvaluateOptions.parse({name: given[name] for name in EvaluateOptions.model_fields})
     if not options.pred:
         raise missing_pred(data, options)
-    return Evaluation(evaluation(data, options), (*input_files(data), *input_files(truth_data)))
+    return Evaluation(run_evaluation(data, options), (*input_files(data), *input_files(truth_data)))
 
 
 def compare(
@@ -317,8 +321,8 @@ def compare(
     """
     given = dict(locals())
     options = CompareOptions.parse({name: given[name] for name in CompareOptions.model_fields})
-    change = Change(before, after, options)
-    return Comparison(change.result(), (*input_files(before), *input_files(after)), change)
+    result, joined = run_comparison(before, after, options)
+    return Comparison(result, (*input_files(before), *input_files(after)), joined)
 
 
 def load(path: PathLike) -> Evaluation | Comparison:

@@ -1,20 +1,23 @@
-"""Requirements on scores, such as `ari>=0.8` or `gmm:ari>=0.8`."""
+"""Rules that a figure must meet, from `require` and from a job's `[[gates]]`."""
 
 import math
 import operator
 import re
-from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Collection
+from typing import Literal, NamedTuple
 
 import polars as pl
 
-from clusterreport.catalog import METRICS, lookup
 from clusterreport.errors import InputError, did_you_mean
+from clusterreport.metrics import METRICS, lookup
 from clusterreport.result.base import Gate
 from clusterreport.text import figure, shortened
 
+Against = Literal["previous", "baseline"]
+Step = Literal["drop", "change"]
+
 _RULE = re.compile(r"(?:(.+):)?\s*([\w -]+?)\s*(>=|<=|>|<)\s*([^\s<>=]+)\s*", re.DOTALL)
-_COMPARISONS = {
+_SIGNS = {
     ">=": (operator.ge, "at least"),
     "<=": (operator.le, "at most"),
     ">": (operator.gt, "above"),
@@ -22,99 +25,79 @@ _COMPARISONS = {
 }
 
 
-class Requirement(NamedTuple):
-    rule: str
-    clustering: str | None
+class Rule(NamedTuple):
+    """A limit on `metric`. In a job, it may be on a comparison `against` a run, or on a `step`."""
+
+    text: str
     metric: str
     sign: str
     limit: float
+    clustering: str | None = None
+    against: Against | None = None
+    step: Step | None = None
+
+    def for_each(self, names: Collection[str]) -> "list[Rule]":
+        """Return the rule once for each of these clusterings that it covers."""
+        if self.clustering is not None:
+            names = [clustering_named(self.clustering, names, f"The requirement {self.text!r}")]
+        return [self._replace(clustering=name) for name in names]
+
+    def check(self, subject: str, value: float | None, why_undefined: str | None = None) -> Gate:
+        """Return the outcome for `value`, which `subject` names. An undefined value fails."""
+        holds, bound = _SIGNS[self.sign]
+        demand = f"{bound} {self.limit:,.12g}"
+        if value is None:
+            text = f"{subject} is undefined; it must be {demand}. {why_undefined or ''}"
+            return self._gate(None, text.rstrip(), passed=False)
+        passed = holds(value, self.limit)
+        shown = f"{value:,}" if isinstance(value, int) else figure(value)
+        # Rounded, a failing value must not look as if it passed, nor the other way round.
+        if holds(float(shown.replace(",", "")), self.limit) != passed:
+            shown = repr(value)
+        ending = f", which is {demand}." if passed else f"; it must be {demand}."
+        return self._gate(value, f"{subject} is {shown}{ending}", passed=passed)
+
+    def check_score(self, scores: pl.DataFrame) -> Gate:
+        """Return the outcome for this rule's row of a table of scores."""
+        row = scores.filter(clustering=self.clustering, metric=self.metric).row(0, named=True)
+        subject = f"The {METRICS[self.metric].name} for {shortened(row['clustering'])}"
+        return self.check(subject, row["value"], row["note"])
+
+    def skip(self, subject: str, why: str | None) -> Gate:
+        return self._gate(None, f"{subject} was not checked. {why}", passed=True, skipped=True)
+
+    def _gate(self, value: float | None, text: str, **outcome: bool) -> Gate:
+        return Gate(
+            rule=self.text,
+            clustering=self.clustering,
+            value=value,
+            limit=self.limit,
+            text=text,
+            **outcome,
+        )
 
 
-def parse_requirements(rules: Iterable[str]) -> list[Requirement]:
-    requirements = []
-    for rule in rules:
-        match = _RULE.fullmatch(rule)
-        try:
-            limit = float(match[4]) if match else math.nan
-        except ValueError:
-            limit = math.nan
-        if not match or not math.isfinite(limit):
-            raise InputError(
-                f"Can't read the requirement {rule!r}. Write it as 'ari>=0.8', or as "
-                "'gmm:ari>=0.8' for one clustering, in quotes if a shell reads it."
-            )
-        clustering = match[1].strip() if match[1] else None
-        requirements.append(Requirement(rule, clustering, lookup(match[2]).key, match[3], limit))
-    return requirements
+def parse_rule(text: str) -> Rule:
+    """Return the rule that a `require` such as `ari>=0.8` or `gmm:ari>=0.8` states."""
+    match = _RULE.fullmatch(text)
+    try:
+        limit = float(match[4]) if match else math.nan
+    except ValueError:
+        limit = math.nan
+    if not match or not math.isfinite(limit):
+        raise InputError(
+            f"Can't read the requirement {text!r}. Write it as 'ari>=0.8', or as "
+            "'gmm:ari>=0.8' for one clustering, in quotes if a shell reads it."
+        )
+    return Rule(text, lookup(match[2]).key, match[3], limit, match[1].strip() if match[1] else None)
 
 
 def clustering_named(name: str, names: Collection[str], asker: str) -> str:
-    """The clustering that `name` means, in any letter case where that is unambiguous."""
+    """Return the clustering that `name` means, in any letter case where that is unambiguous."""
     alike = [known for known in names if known.casefold() == name.casefold()]
     if name in names or len(alike) == 1:
         return name if name in names else alike[0]
     raise InputError(
         f"{asker} names {name!r}, which is not among the clusterings "
         f"({', '.join(map(repr, names))}).{did_you_mean(name, names)}"
-    )
-
-
-def for_clusterings(requirements: Iterable[Requirement], names: Sequence[str]) -> list[Requirement]:
-    """One requirement for each clustering that a rule covers."""
-    return [
-        wanted._replace(clustering=name)
-        for wanted in requirements
-        for name in (
-            names
-            if wanted.clustering is None
-            else [clustering_named(wanted.clustering, names, f"The requirement {wanted.rule!r}")]
-        )
-    ]
-
-
-def check_requirements(requirements: Iterable[Requirement], scores: pl.DataFrame) -> list[Gate]:
-    gates = []
-    for wanted in requirements:
-        row = scores.filter(clustering=wanted.clustering, metric=wanted.metric).row(0, named=True)
-        subject = f"The {METRICS[wanted.metric].name} for {shortened(row['clustering'])}"
-        gates.append(
-            gate(
-                wanted.rule,
-                subject,
-                row["value"],
-                wanted.sign,
-                wanted.limit,
-                clustering=wanted.clustering,
-                why_undefined=row["note"],
-            )
-        )
-    return gates
-
-
-def gate(
-    rule: str,
-    subject: str,
-    value: float | None,
-    sign: str,
-    limit: float,
-    *,
-    clustering: str | None = None,
-    why_undefined: str | None = None,
-) -> Gate:
-    """Hold `value` to `limit`. An undefined value fails."""
-    holds, bound = _COMPARISONS[sign]
-    passed = value is not None and holds(value, limit)
-    demand = f"{bound} {limit:,.12g}"
-    if value is None:
-        text = f"{subject} is undefined; it must be {demand}. {why_undefined or ''}".rstrip()
-    else:
-        shown = f"{value:,}" if isinstance(value, int) else figure(value)
-        # Rounded, a failing value must not look as if it passed, nor the other way round.
-        if holds(float(shown.replace(",", "")), limit) != passed:
-            shown = repr(value)
-        text = f"{subject} is {shown}" + (
-            f", which is {demand}." if passed else f"; it must be {demand}."
-        )
-    return Gate(
-        rule=rule, clustering=clustering, value=value, limit=limit, passed=passed, text=text
     )

@@ -50,7 +50,7 @@ def in_order(work: Callable[[Task], Outcome], tasks: Iterable[Task]) -> Iterator
 def side_by_side(
     work: Callable[[Task], Outcome], tasks: Iterable[Task], cells: int
 ) -> list[Outcome]:
-    """A few independent steps over a table: on threads only where its size repays them."""
+    """Map `work` over a few `tasks`, on threads only where a table's `cells` repay them."""
     return list(in_order(work, tasks) if cells > _MANY_CELLS else map(work, tasks))
 
 

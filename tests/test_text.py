@@ -2,7 +2,7 @@ import pytest
 from rich.cells import cell_len
 
 from clusterreport import text as formats
-from clusterreport.catalog import METRICS
+from clusterreport.metrics import METRICS
 from clusterreport.report.axis import axis_over
 from clusterreport.result.base import with_headline
 from clusterreport.result.evaluation import Verdict

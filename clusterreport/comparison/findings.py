@@ -9,23 +9,25 @@ from clusterreport.text import counted, figure, joined, percent
 
 NOTABLE_TURNOVER = 0.2
 NOTABLE_RISE = 0.05
-"""In the share of rows that are null, or noise."""
+"""The rise, in the share of rows that are null or noise, that gets a warning."""
 
 
 def summary(
     membership: Membership, ari: float, event_counts: Mapping[str, int], renamed: int
-) -> str:
+) -> tuple[str, list[str]]:
+    """Return the sentence that says whether membership changed, and those that support it."""
     both, moved = counted(membership.both, "id"), membership.moved
     if moved is None:
-        text = "The clusters are too many and too tangled to match one to one."
+        headline, support = "The clusters are too many and too tangled to match one to one.", []
     elif moved:
-        text = f"{percent(moved / membership.both)} of ids changed cluster."
-        text += f" That is {moved:,} of the {both} in both exports, after matching the clusters."
+        headline = f"{percent(moved / membership.both)} of ids changed cluster."
+        support = [f"That is {moved:,} of the {both} in both exports, after matching the clusters."]
     else:
-        text = f"No id changed cluster. All {both} in both exports are grouped as before"
-        text += f", though {counted(renamed, 'cluster')} got a new name." if renamed else "."
+        though = f", though {counted(renamed, 'cluster')} got a new name" if renamed else ""
+        headline = "No id changed cluster."
+        support = [f"All {both} in both exports are grouped as before{though}."]
     if moved != 0:
-        text += f" The adjusted Rand index is {figure(ari)}, where 1 is no change."
+        support.append(f"The adjusted Rand index is {figure(ari)}, where 1 is no change.")
     changes = [
         counted(count, "merge") + " took place"
         if kind == "merged"
@@ -33,13 +35,13 @@ def summary(
         for kind, count in event_counts.items()
         if count and kind != "survived"
     ]
-    return f"{text} {joined(changes)}." if changes else text
+    return headline, [*support, f"{joined(changes)}."] if changes else support
 
 
-def change_findings(
+def findings(
     before: Export, after: Export, membership: Membership, events: Sequence[Event], gone: int
 ) -> tuple[Finding, ...]:
-    """`gone` clusters disappeared."""
+    """Return what looks wrong with the exports, given that `gone` clusters disappeared."""
     found = []
 
     def add(code: str, severity: Literal["warning", "info"], value: float, text: str) -> None:

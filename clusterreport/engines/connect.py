@@ -1,9 +1,9 @@
-"""From what the user passed to an engine, with each label column's place."""
+"""Opens what the user passed, and picks the engine for it."""
 
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import polars as pl
 
@@ -14,7 +14,7 @@ from clusterreport.errors import InputError
 from clusterreport.options import CompareOptions, EvaluateOptions, Reading
 from clusterreport.sources import open_source
 from clusterreport.sources.keys import common_keys
-from clusterreport.sources.source import Columns, Origin, Source, id_column, label_column
+from clusterreport.sources.source import Columns, Origin, Source
 from clusterreport.sources.sql import is_remote
 from clusterreport.sources.table import UnusedOption
 
@@ -27,47 +27,37 @@ _OF_DATA_FIRST = ("separator", "column_names", "sheet", "table")
 """These reach `truth_data` only where the data has no use for them."""
 
 
-class Link(NamedTuple):
-    """Label columns are in the order clusterings, slicers, truth."""
-
-    engine: Engine
-    clusterings: dict[int, str]
-    slicers: dict[int, str]
-    truth: int | None
-    joined: tuple[Origin, TruthCounts] | None
-
-
-def connect(data: object, options: EvaluateOptions) -> Link:
-    truth = () if options.truth is None else (options.truth,)
+def connect(
+    data: object, options: EvaluateOptions
+) -> tuple[Engine, tuple[Origin, TruthCounts] | None]:
+    """Return an engine over `data` and, if `truth_data` was joined to it, how that went."""
     columns = Columns(
-        labels=(*options.pred, *options.by),
+        pred=options.pred,
+        by=options.by,
         id=options.id,
         features=options.features,
         count=options.count,
     )
     joined = None
     if options.truth_data is None:
-        opened = _open(data, replace(columns, labels=columns.labels + truth), options)
+        opened = _open(data, replace(columns, truth=options.truth), options)
     else:
         opened, unused = _open_sharing(data, columns, options)
         kept_back = ["where", *(option for option in _OF_DATA_FIRST if option not in unused)]
-        keyed = Columns(labels=truth, id=options.id)
+        keyed = Columns(truth=options.truth, id=options.id)
         other, _ = _open_sharing(options.truth_data, keyed, _without(options, kept_back), unused)
         opened, counts = _with_truth(opened, _fetched(other))
         joined = other.origin, counts
-    names = list(enumerate(opened.columns.labels))
-    first_slicer, after_slicers = len(options.pred), len(options.pred) + len(options.by)
-    clusterings, slicers = dict(names[:first_slicer]), dict(names[first_slicer:after_slicers])
-    for option, listed in (("pred", [*clusterings.values()]), ("by", [*slicers.values()])):
+    for option, listed in (("pred", opened.columns.pred), ("by", opened.columns.by)):
         if repeated := [name for name in listed if listed.count(name) > 1]:
             raise InputError(f"{option!r} lists the column {repeated[0]!r} twice. List it once.")
-    return Link(_engine(opened), clusterings, slicers, after_slicers if truth else None, joined)
+    return _engine(opened), joined
 
 
 def connect_pair(before: object, after: object, options: CompareOptions) -> tuple[Engine, Engine]:
-    """Two engines that can be joined, each with one label column."""
-    first, unused = _open_sharing(before, Columns(labels=(options.label,), id=options.id), options)
-    later = Columns(labels=(options.label_after or options.label,), id=options.id)
+    """Return two engines that can be joined, each with one clustering."""
+    first, unused = _open_sharing(before, Columns(pred=(options.label,), id=options.id), options)
+    later = Columns(pred=(options.label_after or options.label,), id=options.id)
     second, _ = _open_sharing(after, later, options, unused)
     if isinstance(first, Source) or isinstance(second, Source) or not first.can_join(second):
         first, second = common_keys(_fetched(first), _fetched(second))
@@ -80,9 +70,8 @@ def write_snapshot(data: object, columns: Columns, reading: Reading, path: Path)
     `reading` may hold options that are meant for a job's `truth_data`.
     """
     source = _fetched(_open_sharing(data, columns, reading)[0])
-    kept = {name: pl.col(id_column(i)) for i, name in enumerate(source.columns.id)}
-    kept |= {name: pl.col(label_column(i)) for i, name in enumerate(source.columns.labels)}
-    rows = source.frame.select(column.alias(name) for name, column in kept.items())
+    kept = {name: fixed for fixed, name in (source.columns.keys | source.columns.labels).items()}
+    rows = source.frame.select(pl.col(fixed).alias(name) for name, fixed in kept.items())
     try:
         with source.scanning():
             rows.sink_parquet(path)
@@ -136,6 +125,6 @@ def _with_truth(opened: Opened, truth: Source) -> tuple[Opened, TruthCounts]:
 def _engine(opened: Opened) -> Engine:
     if isinstance(opened, Source):
         return LocalEngine(opened)
-    from clusterreport.engines.sql.engine import RemoteEngine
+    from clusterreport.engines.sql.engine import SqlEngine
 
-    return RemoteEngine(opened)
+    return SqlEngine(opened)

@@ -1,75 +1,135 @@
-"""Counts of coded labels in; contingency tables, pair counts and entropies out."""
+"""Contingency tables, with the pair counts and entropies that Polars computes from their cells."""
 
-from functools import partial
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from clusterreport.engines.reductions import Contingency, Information, Ints, Pairs
-from clusterreport.parallel import side_by_side
+from clusterreport.engines.arrays import Ints, totals
 
 _PER_CELL = ("row", "column", "weight", "shared", "class_size", "cluster_size")
 
 
-def contingency(
-    cells: pl.DataFrame, loose_row: int | None = None, loose_column: int | None = None
-) -> Contingency:
-    """The table of `cells`: distinct `row` and `column` codes with a `weight`, at least one."""
-    return contingencies(cells.with_columns(group=0), loose_row, loose_column)[0]
+class Pairs(NamedTuple):
+    """The unordered pairs of items that each side keeps together, and the `total` of all pairs."""
+
+    both: int
+    reference: int
+    clustering: int
+    total: int
+
+    @property
+    def identical(self) -> bool:
+        return self.both == self.reference == self.clustering
+
+
+class Information(NamedTuple):
+    """Entropies, in nats. Each is summed on its own, so none is a difference of large terms."""
+
+    reference: float
+    clustering: float
+    mutual: float
+    reference_given_clustering: float
+    clustering_given_reference: float
+
+
+@dataclass(frozen=True)
+class Contingency:
+    """A sparse table of classes by clusters. Each array has shape (cells,), in order of `row`.
+
+    A cell holds the `weight` items whose class has the code `row` and whose cluster has the code
+    `column`. Each of them shares both labels with `shared` items, its class with `class_size` and
+    its cluster with `cluster_size`, itself included. Ordinarily `shared` is `weight`. Where noise
+    counts as singletons, a cell of `singleton_row` or `singleton_column` stands for `weight` cells
+    of one item each: `shared` is 1, as is the size on the noise side. So any sum over items is a
+    sum over cells times `weight`, and noise is never written out row by row.
+    """
+
+    items: int
+    row: Ints
+    column: Ints
+    weight: Ints
+    shared: Ints
+    class_size: Ints
+    cluster_size: Ints
+    pairs: Pairs
+    information: Information
+    singleton_row: int | None = None
+    singleton_column: int | None = None
+    cache: dict[object, Any] = field(default_factory=dict)
+    """Results that several metrics need, such as the best matching."""
+
+    @cached_property
+    def sizes(self) -> tuple[tuple[Ints, Ints], tuple[Ints, Ints]]:
+        """For classes and for clusters: the distinct sizes, and how many groups have each."""
+        return _distinct(self.class_size, self.weight), _distinct(self.cluster_size, self.weight)
+
+    @cached_property
+    def groups(self) -> tuple[int, int]:
+        """The numbers of classes and of clusters."""
+        (_, classes), (_, clusters) = self.sizes
+        return int(classes.sum()), int(clusters.sum())
+
+
+def _distinct(size: Ints, weight: Ints) -> tuple[Ints, Ints]:
+    """The items in groups of one size, over that size, is the number of those groups."""
+    if size.max() > 16 * len(size):
+        sizes, codes = np.unique(size, return_inverse=True)
+        return sizes, totals(codes, weight) // sizes
+    items = totals(size, weight)
+    sizes = np.flatnonzero(items)
+    return sizes, items[sizes] // sizes
 
 
 def contingencies(
-    cells: pl.DataFrame, loose_row: int | None = None, loose_column: int | None = None
+    cells: pl.DataFrame, singleton_row: int | None = None, singleton_column: int | None = None
 ) -> dict[int, Contingency]:
-    """One table for each code in the column `group`, all from one query."""
+    """Return a table for each code in the column `group`, all from one query.
+
+    Within a group, `cells` has distinct pairs of `row` and `column` codes, each with a `weight`.
+    """
+    if cells.is_empty():
+        return {}
     cells = cells.cast(pl.Int64)
-    grouped = cells["group"].min() != cells["group"].max()
+    weight, several = pl.col("weight"), cells["group"].min() != cells["group"].max()
     row, column = (
-        pl.col(name) + pl.col("group") * (pl.col(name).max() + 1) if grouped else pl.col(name)
+        pl.col(name) + pl.col("group") * (pl.col(name).max() + 1) if several else pl.col(name)
         for name in ("row", "column")
     )
+    row_alone = pl.col("row").eq_missing(singleton_row)
+    column_alone = pl.col("column").eq_missing(singleton_column)
     # Sorted, so that the float sums below don't depend on the order of a group-by.
-    cells = cells.sort(row * (pl.col("column").max() + 1) + pl.col("column"))
-    keys = cells.select(items="group", class_size=row, cluster_size=column)
-    margins = side_by_side(partial(_margin, cells["weight"].to_numpy()), keys, len(cells))
-    in_loose_row = pl.col("row").eq_missing(loose_row)
-    in_loose_column = pl.col("column").eq_missing(loose_column)
-    sized = cells.with_columns(margins).with_columns(
-        shared=pl.when(in_loose_row | in_loose_column).then(1).otherwise("weight"),
-        class_size=pl.when(in_loose_row).then(1).otherwise("class_size"),
-        cluster_size=pl.when(in_loose_column).then(1).otherwise("cluster_size"),
+    cells = cells.sort(row * (pl.col("column").max() + 1) + pl.col("column")).with_columns(
+        items=weight.sum().over("group") if several else weight.sum(),
+        shared=pl.when(row_alone | column_alone).then(1).otherwise(weight),
+        class_size=pl.when(row_alone).then(1).otherwise(weight.sum().over(row)),
+        cluster_size=pl.when(column_alone).then(1).otherwise(weight.sum().over(column)),
     )
-    rows = sized.lazy()
-    totals = (
-        rows.group_by("group", maintain_order=True).agg(_totals())
-        if grouped
-        else rows.select(pl.col("group").first(), *_totals())
+    sums = (
+        cells.lazy().group_by("group", maintain_order=True).agg(_sums())
+        if several
+        else cells.lazy().select(pl.first("group"), *_sums())
     ).collect(engine="in-memory")
-    arrays = {name: sized[name].to_numpy() for name in _PER_CELL}
-    tables = {}
-    start = 0
-    for code, length, items, *sums in totals.iter_rows():
+    arrays = {name: cells[name].to_numpy() for name in _PER_CELL}
+    tables, start = {}, 0
+    for code, length, items, *found in sums.iter_rows():
         tables[code] = Contingency(
             items=items,
             **{name: values[start : start + length] for name, values in arrays.items()},
-            pairs=Pairs(*(ordered // 2 for ordered in sums[:4])),
-            information=Information(*(max(total / items, 0.0) for total in sums[4:])),
-            loose_row=loose_row,
-            loose_column=loose_column,
+            pairs=Pairs(*(ordered // 2 for ordered in found[:4])),
+            information=Information(*(max(total / items, 0.0) for total in found[4:])),
+            singleton_row=singleton_row,
+            singleton_column=singleton_column,
+            cache={},
         )
         start += length
     return tables
 
 
-def _margin(weight: Ints, key: pl.Series) -> pl.Series:
-    """For each cell, the weight of all those with its key."""
-    codes = key.to_numpy()
-    if codes.max() > 16 * len(codes):
-        codes = np.unique(codes, return_inverse=True)[1]
-    return pl.Series(key.name, np.bincount(codes, weight).astype(np.int64).take(codes))
-
-
-def _totals() -> list[pl.Expr]:
+def _sums() -> list[pl.Expr]:
+    """Return a table's cells and items, its ordered pairs, and its entropies times its items."""
     weight, items, shared = pl.col("weight"), pl.col("items"), pl.col("shared")
     classes, clusters = pl.col("class_size"), pl.col("cluster_size")
 
@@ -81,7 +141,7 @@ def _totals() -> list[pl.Expr]:
         return (weight * ((whole - part) / part).log1p()).sum()
 
     lift = (items.cast(pl.Float64) * shared) / (classes.cast(pl.Float64) * clusters)
-    totals = [
+    sums = [
         pl.len(),
         items.first(),
         *map(ordered_pairs, (shared, classes, clusters, items)),
@@ -91,4 +151,4 @@ def _totals() -> list[pl.Expr]:
         surprise(clusters, shared),
         surprise(classes, shared),
     ]
-    return [total.alias(f"total_{place}") for place, total in enumerate(totals)]
+    return [total.alias(f"total_{index}") for index, total in enumerate(sums)]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clusterreport.engines.reductions import Floats
+from clusterreport.engines.arrays import Floats
 from clusterreport.parallel import blocks
 
 # |x|^2 + |y|^2 - 2xy keeps nine digits while it is above this share of |x|^2.
@@ -15,7 +15,7 @@ def squared_norms(points: Floats) -> Floats:
 
 
 def left_factor(points: Floats) -> Floats:
-    """`left_factor(x) @ right_factor(y).T` is the squared distances; column -2 is |x|^2."""
+    """Return [x, |x|^2, 1], which times `right_factor(y).T` gives the squared distances."""
     norms = squared_norms(points)
     return np.column_stack([points, norms, np.ones_like(norms)])
 
@@ -26,7 +26,7 @@ def right_factor(points: Floats) -> Floats:
 
 
 def squared_distances(first: Floats, second: Floats) -> Floats:
-    """Every squared distance to a relative 1e-9, however close the points or far the origin."""
+    """Return squared distances with shape (first, second), each good to a relative 1e-9."""
     centre = first.mean(axis=0)
     left = left_factor(first - centre)
     tile: Floats = left @ right_factor(second - centre).T
@@ -45,7 +45,7 @@ def squared_distances(first: Floats, second: Floats) -> Floats:
 
 
 def distances(first: Floats, second: Floats, distance: str) -> Floats:
-    """Euclidean or Manhattan distances."""
+    """Return Euclidean or Manhattan distances, with shape (first, second)."""
     if distance == "manhattan":
         return _directly(first, second, "cityblock")
     tile = squared_distances(first, second)
@@ -60,7 +60,7 @@ def _directly(first: Floats, second: Floats, metric: str) -> Floats:
 
 
 def silhouettes(own: Floats, nearest: Floats) -> Floats:
-    """From each point's mean distance to its own cluster and to the nearest other; 0/0 is 0."""
+    """Return silhouettes from mean distances to the own and the nearest cluster; 0/0 is 0."""
     larger = np.maximum(own, nearest)
     scores: Floats = np.divide(nearest - own, larger, out=np.zeros_like(own), where=larger > 0)
     return scores

@@ -1,157 +1,168 @@
 """An engine's counts as coded labels and contingency tables, with the noise rule applied."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
-from clusterreport.engines.contingency import contingencies, contingency
-from clusterreport.engines.local.counting import regroup
-from clusterreport.engines.protocol import WEIGHT, Engine, Grouping, changed_under_us
-from clusterreport.engines.reductions import Contingency, Ints, Labels, has_code, narrow_range
+from clusterreport.engines.arrays import Ints, has_code
+from clusterreport.engines.contingency import Contingency, contingencies
+from clusterreport.engines.labels import WEIGHT, Labels, distinct_labels, regroup
+from clusterreport.engines.protocol import Engine, Grouping
+from clusterreport.engines.refusals import source_changed
 from clusterreport.options import Noise
-from clusterreport.parallel import side_by_side
-from clusterreport.sources.labels import label_text
-from clusterreport.sources.source import label_column
+
+Pair = tuple[str, str]
+"""The reference's column, and the clustering's."""
+
+_CELLS_AT_ONCE = 2**20
 
 
-def distinct_labels(counts: pl.DataFrame, place: int, noise_label: str | None) -> Labels:
-    """The labels of one column of `counts`, in the same order whatever type holds them."""
-    name = label_column(place)
-    missing = int(counts[WEIGHT].filter(counts[name].is_null()).sum())
-    totals = _totals(counts.drop_nulls(name), name)
-    totals = totals.with_columns(text=label_text(totals[name]))
-    if not totals[name].dtype.is_integer():
-        number = pl.col("text").cast(pl.Float64, strict=False)
-        totals = totals.sort(number, "text", nulls_last=True)
-    noise = None if noise_label is None else totals["text"].index_of(noise_label)
-    return Labels(totals[name], totals["text"], totals[WEIGHT].to_numpy(), missing, noise)
-
-
-def _totals(counts: pl.DataFrame, name: str) -> pl.DataFrame:
-    """`WEIGHT` by the column `name`, in its order."""
-    column = counts[name]
-    if (span := narrow_range(column)) is None:
-        return regroup(counts, [name]).sort(name)
-    sizes = np.bincount(column.cast(pl.Int64) - span.start, counts[WEIGHT])
-    present = np.flatnonzero(sizes)
-    values = pl.Series(present + span.start).cast(column.dtype)
-    return pl.DataFrame({name: values, WEIGHT: sizes[present].astype(np.int64)})
-
-
-@dataclass
+@dataclass(frozen=True)
 class Tables:
-    """Counts by label columns. Only `clusterings` have noise; null codes are missing labels."""
+    """Counts by label codes, in which null is a missing label. What they lack is fetched."""
 
     engine: Engine
-    labels: dict[int, Labels]
-    clusterings: Collection[int]
+    labels: dict[str, Labels]
     noise: Noise
-    _coded: dict[Grouping, pl.DataFrame] = field(default_factory=dict)
+    _counts: dict[frozenset[str], pl.DataFrame] = field(default_factory=dict)
 
-    @classmethod
-    def scan(
-        cls,
-        engine: Engine,
-        groupings: Sequence[Grouping],
-        clusterings: Collection[int],
-        noise: Noise,
-        noise_label: str,
-    ) -> "Tables":
-        counts = dict(zip(groupings, engine.counts(groupings), strict=True))
+    def under(self, noise: Noise) -> "Tables":
+        """Return the same counts under another noise rule."""
+        return replace(self, noise=noise)
 
-        def distinct(place: int) -> Labels:
-            smallest = min((counts[g] for g in groupings if place in g), key=len)
-            return distinct_labels(smallest, place, noise_label if place in clusterings else None)
+    def singletons(self, column: str) -> int | None:
+        """Return the code whose rows each count as a cluster."""
+        return self.labels[column].noise if self.noise == "singletons" else None
 
-        places = sorted({place for grouping in groupings for place in grouping})
-        found = side_by_side(distinct, places, max(map(len, counts.values())))
-        labels = dict(zip(places, found, strict=True))
-        tables = cls(engine, labels, clusterings, noise)
-        tables.keep(counts)
-        return tables
+    def dropped(self, column: str) -> int | None:
+        """Return the code whose rows are left out."""
+        return self.labels[column].noise if self.noise == "drop" else None
 
-    def fetch(self, groupings: Sequence[Grouping]) -> None:
-        """Count those of `groupings` that aren't counted yet, in one pass."""
-        wanted = [grouping for grouping in dict.fromkeys(groupings) if grouping not in self._coded]
-        if wanted:
-            self.keep(dict(zip(wanted, self.engine.counts(wanted), strict=True)))
+    def sizes(self, column: str) -> Ints:
+        """Return the items of each code, with dropped noise at 0."""
+        sizes = self.labels[column].sizes
+        return np.where(has_code(np.arange(len(sizes)), self.dropped(column)), 0, sizes)
+
+    def keep(self, counts: Iterable[pl.DataFrame]) -> None:
+        """Take in counts that an engine returned."""
+        for table in counts:
+            coded = [self._codes(labels) for labels in table.drop(WEIGHT)]
+            self._counts[frozenset(c.name for c in coded)] = table.with_columns(coded)
+
+    def fetch(self, groupings: Iterable[Grouping]) -> None:
+        """Count, in one pass, those of `groupings` that the counts so far don't cover."""
+        if wanted := [g for g in dict.fromkeys(groupings) if self._covering(g) is None]:
+            self.keep(self.engine.counts(wanted))
 
     def cells(self, grouping: Grouping) -> pl.DataFrame:
-        """Codes by `label_column`, with a `WEIGHT`."""
-        self.fetch([grouping])
-        return self._coded[grouping]
+        """Return the counts of the rows that these columns all label, less dropped noise."""
+        counts = self._source(grouping)
+        return regroup(counts.filter(map(self._is_scored, grouping)), grouping)
 
-    def scored_cells(self, grouping: Grouping, noise: Noise | None = None) -> pl.DataFrame:
-        """The cells with a label in every column, less dropped noise."""
-        return self.cells(grouping).filter(self._is_scored(grouping, noise or self.noise))
+    def table(self, reference: str, column: str) -> Contingency | None:
+        """Return one column against another, or None where no row has both labels."""
+        return self.against(reference, [column]).get(column)
 
-    def table(self, reference: int, place: int, noise: Noise | None = None) -> Contingency | None:
-        """One column against another; None where no row has both labels."""
-        return self.table_of(self.scored_cells((reference, place), noise), reference, place, noise)
+    def against(self, reference: str, columns: Iterable[str]) -> dict[str, Contingency]:
+        """Return the table of each of `columns` that shares a labelled row with `reference`."""
+        pairs = [(reference, column) for column in columns]
+        found = {pair: table for batch in self.batches(pairs) for pair, table in batch.items()}
+        return {pair[1]: found[pair] for pair in pairs if pair in found}
 
-    def table_of(
-        self, cells: pl.DataFrame, reference: int, place: int, noise: Noise | None = None
-    ) -> Contingency | None:
-        if cells.is_empty():
-            return None
-        cells = cells.select(WEIGHT, row=label_column(reference), column=label_column(place))
-        return contingency(cells, self.loose(reference, noise), self.loose(place, noise))
+    def batches(self, pairs: Sequence[Pair]) -> Iterator[dict[Pair, Contingency]]:
+        """Yield the tables of many pairs, as many at a time as one query should hold."""
+        self.fetch(pairs)
+        waiting: dict[object, list[Pair]] = defaultdict(list)
+        cells = 0
+        for pair in pairs:
+            # Pairs share a query if they have the same noise codes.
+            waiting[tuple(self.labels[column].noise for column in pair)].append(pair)
+            cells += len(self._source(pair))
+            if cells >= _CELLS_AT_ONCE or pair is pairs[-1]:
+                yield {p: t for alike in waiting.values() for p, t in self._stacked(alike)}
+                waiting, cells = defaultdict(list), 0
 
-    def slices(self, by: int, reference: int, place: int) -> dict[int, Contingency]:
-        """A table for each code of `by` that has rows; the code after the last is for null."""
-        cells = self.cells((by, reference, place))
-        cells = cells.filter(self._is_scored((reference, place), self.noise)).select(
-            WEIGHT,
-            group=pl.col(label_column(by)).fill_null(len(self.labels[by])),
-            row=label_column(reference),
-            column=label_column(place),
-        )
-        return {} if cells.is_empty() else contingencies(cells, None, self.loose(place))
+    def slices(self, by: str, reference: str, column: str) -> dict[int, Contingency]:
+        """Return a table for each code of `by` that has rows. Null has the code after the last."""
+        counts = self._source((by, reference, column))
+        group = counts[by].fill_null(len(self.labels[by]))
+        cells = counts.select(WEIGHT, group=group, row=reference, column=column)
+        return self._tables(cells, (reference, column), distinct=counts.width == 4)
 
-    def loose(self, place: int, noise: Noise | None = None) -> int | None:
-        """The code whose rows are singletons."""
-        return self.labels[place].noise if (noise or self.noise) == "singletons" else None
-
-    def dropped(self, place: int, noise: Noise | None = None) -> int | None:
-        """The code whose rows are left out."""
-        return self.labels[place].noise if (noise or self.noise) == "drop" else None
-
-    def sizes(self, place: int) -> Ints:
-        """By code, with dropped noise at 0."""
-        sizes = self.labels[place].sizes
-        return np.where(has_code(np.arange(len(sizes)), self.dropped(place)), 0, sizes)
-
-    def in_common(self) -> "Tables":
-        """These tables over the rows that every clustering labels; itself if that is all rows."""
+    def within(self, columns: Iterable[str]) -> "Tables":
+        """Return these tables over the rows that all of `columns` label; itself if that is all."""
         without = {}
-        for place in self.clusterings:
-            labels, dropped = self.labels[place], self.dropped(place)
+        for column in columns:
+            labels, dropped = self.labels[column], self.dropped(column)
             if labels.missing or dropped is not None:
-                without[place] = None if dropped is None else labels.values[dropped]
+                without[column] = None if dropped is None else labels.values[dropped]
         if not without:
             return self
-        return Tables(self.engine.labelled(without), self.labels, self.clusterings, self.noise)
+        known = {
+            names: counts.filter(map(self._is_scored, without))
+            for names, counts in self._counts.items()
+            if names.issuperset(without)
+        }
+        return Tables(self.engine.labelled(without), self.labels, self.noise, known)
 
-    def _is_scored(self, places: Grouping, noise: Noise) -> pl.Expr:
+    def _stacked(self, pairs: list[Pair]) -> Iterator[tuple[Pair, Contingency]]:
+        sources = [self._source(pair) for pair in pairs]
+        cells = {
+            name: pl.concat([s[(*pair, WEIGHT)[i]] for s, pair in zip(sources, pairs, strict=True)])
+            for i, name in enumerate(("row", "column", WEIGHT))
+        }
+        group = pl.Series(np.repeat(np.arange(len(pairs)), [len(s) for s in sources]))
+        distinct = all(source.width == 3 for source in sources)
+        found = self._tables(pl.DataFrame(cells | {"group": group}), pairs[0], distinct)
+        return ((pairs[index], table) for index, table in found.items())
+
+    def _tables(self, cells: pl.DataFrame, pair: Pair, distinct: bool) -> dict[int, Contingency]:
+        cells = cells.filter(map(self._is_scored, pair, ("row", "column")))
+        cells = cells if distinct else regroup(cells, ("group", "row", "column"))
+        return contingencies(cells, *map(self.singletons, pair))
+
+    def _is_scored(self, column: str, name: str | None = None) -> pl.Expr:
         # A comparison with a null code is null, which a filter leaves out too.
-        dropped = {place: self.dropped(place, noise) for place in places}
-        return pl.all_horizontal(
-            pl.col(label_column(place)) != (-1 if code is None else code)
-            for place, code in dropped.items()
+        dropped = self.dropped(column)
+        return pl.col(name or column) != (-1 if dropped is None else dropped)
+
+    def _covering(self, grouping: Grouping) -> pl.DataFrame | None:
+        if (wanted := frozenset(grouping)) in self._counts:
+            return self._counts[wanted]
+        return min(
+            (c for names, c in self._counts.items() if wanted < names), key=len, default=None
         )
 
-    def keep(self, counts: Mapping[Grouping, pl.DataFrame]) -> None:
-        """Take in counts that an engine returned."""
-        for grouping, table in counts.items():
-            coded = side_by_side(partial(self._codes, table), grouping, len(table))
-            self._coded[grouping] = table.with_columns(coded)
+    def _source(self, grouping: Grouping) -> pl.DataFrame:
+        self.fetch([grouping])
+        counts = self._covering(grouping)
+        assert counts is not None
+        return counts
 
-    def _codes(self, table: pl.DataFrame, place: int) -> pl.Series:
-        name, labels = label_column(place), self.labels[place]
-        codes = labels.encode(table[name])
+    def _codes(self, column: pl.Series) -> pl.Series:
+        labels = self.labels[column.name]
+        codes = labels.encode(column)
         if (codes < 0).any():
-            raise changed_under_us(self.engine.origin)
-        return pl.Series(name, codes).scatter(np.flatnonzero(codes == len(labels)), None)
+            raise source_changed(self.engine.origin)
+        return pl.Series(column.name, codes).scatter(np.flatnonzero(codes == len(labels)), None)
+
+
+def count_labels(
+    engine: Engine, groupings: Sequence[Grouping], noise: Noise, noise_label: str
+) -> Tables:
+    """Return the tables of a first pass, which also finds the labels of every column."""
+    counts = engine.counts(groupings)
+    smallest = {name: t for t in sorted(counts, key=len, reverse=True) for name in t.columns}
+    clusterings = engine.columns.clusterings
+    labels = {
+        column: distinct_labels(
+            smallest[column], column, noise_label if column in clusterings else None
+        )
+        for column in engine.columns.labels
+    }
+    tables = Tables(engine, labels, noise)
+    tables.keep(counts)
+    return tables

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import polars as pl
 
-from clusterreport.engines.protocol import each_id
+from clusterreport.engines.refusals import each_id
 from clusterreport.errors import InputError
 from clusterreport.sources.keys import common_keys
-from clusterreport.sources.source import Source, id_column, label_column
+from clusterreport.sources.source import TRUTH, Source
 
 EXAMPLES = 3
 
 
 class TruthCounts(NamedTuple):
-    """In rows of each source. A row with a null in its key matches nothing."""
+    """How many rows of each source met the other. A row with a null in its key matches nothing."""
 
     matched: int
     data_unmatched: int
@@ -23,15 +23,14 @@ class TruthCounts(NamedTuple):
 
 
 def join_truth(data: Source, truth: Source) -> tuple[Source, TruthCounts]:
-    """`data` with the truth as its last label column, null where a row has no match.
+    """Return `data` with the truth as one more column, null where a row has no match.
 
     The truth's keys and labels are held in memory. The data is scanned once here, for its keys.
     """
-    keys = [id_column(place) for place in range(len(data.columns.id))]
-    name = label_column(len(data.columns.labels))
+    keys = list(data.columns.keys)
     data, truth = common_keys(data, truth)
     with truth.scanning():
-        known = truth.frame.select(*keys, pl.col(label_column(0)).alias(name)).collect()
+        known = truth.frame.select(*keys, TRUTH).collect()
     truth_rows = known.height
     known = known.drop_nulls(keys)
     _refuse_repeats(known.group_by(keys).len().filter(pl.col("len") > 1), truth)
@@ -54,7 +53,8 @@ def join_truth(data: Source, truth: Source) -> tuple[Source, TruthCounts]:
     joined = replace(
         data,
         frame=data.frame.join(known.lazy(), on=keys, how="left", maintain_order="left"),
-        columns=replace(data.columns, labels=data.columns.labels + truth.columns.labels),
+        columns=replace(data.columns, truth=truth.columns.truth),
+        seekable_files=(),
     )
     matched = hits.height
     return joined, TruthCounts(matched, data_rows - matched, matched, truth_rows - matched)

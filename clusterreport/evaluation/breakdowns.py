@@ -1,18 +1,15 @@
 """Label scores beyond the main table: by slice, between clusterings, and without noise."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
-from typing import Any
 
 import polars as pl
 
-from clusterreport.catalog import METRICS
-from clusterreport.engines.local.counting import regroup
 from clusterreport.engines.tables import Tables
 from clusterreport.errors import InputError
-from clusterreport.metrics.extrinsic import Scored, score_tables, value_of
-from clusterreport.metrics.measure import NO_ROWS, Measure
-from clusterreport.result.base import Row
+from clusterreport.metrics import METRICS
+from clusterreport.metrics.measure import NO_ROWS, score_frame
+from clusterreport.metrics.scoring import Measures, score_tables, value_of
 from clusterreport.result.evaluation import (
     SMALL_SLICE,
     AgreementScore,
@@ -20,26 +17,17 @@ from clusterreport.result.evaluation import (
     SliceScore,
     Slicing,
 )
-from clusterreport.sources.source import label_column
+from clusterreport.sources.source import TRUTH
 
 MAX_SLICES = 10_000
 
-_SMALL = {"reason": "small_slice", "note": f"Fewer than {SMALL_SLICE} rows: read it with care."}
+_SMALL = f"Fewer than {SMALL_SLICE} rows: read it with care."
 _DATE = r"^\d{4}-(0[1-9]|1[0-2])(-\d\d([T ]\d\d:\d\d.*)?)?$"
 _NOTABLE_NOISE_EFFECT = 0.02
 
 
-def score_frame(
-    row: type[Row], keys: Sequence[str], rows: Iterable[tuple[tuple[Any, ...], Measure]]
-) -> pl.DataFrame:
-    """A table of `row` from measures, each with its values of the other columns, `keys`."""
-    dtypes = row.dtypes()
-    schema = {name: dtypes[name] for name in (*keys, *Measure._fields)}
-    return pl.DataFrame([(*named, *measure) for named, measure in rows], schema, orient="row")
-
-
-def slicing(tables: Tables, place: int, name: str) -> Slicing:
-    labels = tables.labels[place]
+def slicing(tables: Tables, column: str) -> Slicing:
+    labels, name = tables.labels[column], tables.engine.columns.slicers[column]
     count = len(labels) + (labels.missing > 0)
     if count > MAX_SLICES:
         raise InputError(
@@ -50,65 +38,62 @@ def slicing(tables: Tables, place: int, name: str) -> Slicing:
     return Slicing(by=name, slices=count, temporal=temporal)
 
 
-def slice_scores(
-    tables: Tables,
-    truth: int,
-    clusterings: Mapping[int, str],
-    slicers: Mapping[int, str],
-    keys: Sequence[str],
-    leading: str,
-) -> pl.DataFrame:
-    """Only `leading` gets intervals, which would otherwise take most of the time."""
-    rows = []
-    for by, by_name in slicers.items():
+def slice_scores(tables: Tables, keys: Sequence[str], leading: Sequence[str]) -> pl.DataFrame:
+    """Return the scores of each slice. Intervals would take most of the time, so only `leading`."""
+    columns, rows = tables.engine.columns, []
+    for by, by_name in columns.slicers.items():
         spelt = [*tables.labels[by].text, None]
-        for place, name in clusterings.items():
-            slices = tables.slices(by, truth, place)
-            scores = score_tables(list(slices.values()), keys, [leading])
-            for code, scored in zip(slices, scores, strict=True):
-                for key, measure in scored.measures.items():
-                    if scored.rows < SMALL_SLICE and measure.value is not None:
-                        measure = measure._replace(**_SMALL)  # type: ignore[arg-type]
-                    rows.append(((by_name, spelt[code], name, key, scored.rows), measure))
-    return score_frame(SliceScore, ("by", "slice", "clustering", "metric", "rows"), rows)
+        for column, name in columns.clusterings.items():
+            slices = tables.slices(by, TRUTH, column)
+            scores = score_tables(list(slices.values()), keys, leading)
+            for code, measures in zip(slices, scores, strict=True):
+                for key, measure in measures.items():
+                    if measure.rows < SMALL_SLICE and measure.value is not None:
+                        measure = measure._replace(reason="small_slice", note=_SMALL)
+                    rows.append(((by_name, spelt[code], name, key), measure))
+    return score_frame(SliceScore, ("by", "slice", "clustering", "metric"), rows)
 
 
-def agreement(tables: Tables, clusterings: Mapping[int, str], keys: Sequence[str]) -> pl.DataFrame:
-    rows = []
-    for (first, reference), (second, name) in combinations(clusterings.items(), 2):
-        table = tables.table(first, second)
-        nothing = Scored(dict.fromkeys(keys, NO_ROWS), 0)
-        scored = score_tables([table], keys, ["ari"])[0] if table else nothing
-        rows += [((reference, name, key, scored.rows), m) for key, m in scored.measures.items()]
-    return score_frame(AgreementScore, ("reference", "clustering", "metric", "rows"), rows)
+def agreement(tables: Tables, keys: Sequence[str]) -> pl.DataFrame:
+    """Return the scores of each clustering against each earlier one."""
+    names = tables.engine.columns.clusterings
+    scores = dict.fromkeys(combinations(names, 2), dict.fromkeys(keys, NO_ROWS))
+    for batch in tables.batches(list(scores)):
+        scores.update(zip(batch, score_tables(list(batch.values()), keys, ["ari"]), strict=True))
+    rows = (
+        ((names[first], names[second], key), measure)
+        for (first, second), measures in scores.items()
+        for key, measure in measures.items()
+    )
+    return score_frame(AgreementScore, ("reference", "clustering", "metric"), rows)
 
 
 def noise_effects(
-    tables: Tables,
-    truth: int,
-    clusterings: Mapping[int, str],
-    key: str,
-    scored: Mapping[int, Scored],
-) -> dict[int, NoiseEffect]:
-    """For clusterings with noise, `key` under both rules, and how the best other does there."""
+    tables: Tables, key: str, scores: Mapping[str, Measures]
+) -> dict[str, NoiseEffect]:
+    """Return `key` with and without each clustering's noise, and the best rival's without it."""
     sign = 1 if METRICS[key].higher_is_better else -1
-    values = {p: sign * v for p, s in scored.items() if (v := s.measures[key].value) is not None}
-    effects, rivals = {}, {}
-    for place in (place for place in clusterings if tables.labels[place].noise is not None):
-        kept = value_of(tables.table(truth, place, "cluster"), key)
-        dropped = value_of(tables.table(truth, place, "drop"), key)
+    values = {c: sign * v for c, own in scores.items() if (v := own[key].value) is not None}
+    both, rivals = {}, {}
+    for column in (column for column in scores if tables.labels[column].noise is not None):
+        kept = value_of(tables.under("cluster").table(TRUTH, column), key)
+        dropped = value_of(tables.under("drop").table(TRUTH, column), key)
         if kept is None or dropped is None:
             continue
-        effects[place] = NoiseEffect(metric=key, as_cluster=kept, dropped=dropped)
-        others = [other for other in values if other != place]
+        both[column] = kept, dropped
+        others = [other for other in values if other != column]
         if others and abs(dropped - kept) >= _NOTABLE_NOISE_EFFECT:
-            rivals[place] = max(others, key=lambda p: (tables.labels[p].noise is None, values[p]))
-    tables.fetch([(truth, place, rival) for place, rival in rivals.items()])
-    for place, rival in rivals.items():
-        cells = tables.scored_cells((truth, place, rival))
-        cells = cells.filter(pl.col(label_column(place)) != tables.labels[place].noise)
-        cells = regroup(cells, [label_column(truth), label_column(rival)])
-        value = value_of(tables.table_of(cells, truth, rival), key)
-        update = {"rival": clusterings[rival], "rival_on_same_rows": value}
-        effects[place] = effects[place].model_copy(update=update)
-    return effects
+            rivals[column] = max(others, key=lambda c: (tables.labels[c].noise is None, values[c]))
+    tables.fetch((TRUTH, column, rival) for column, rival in rivals.items())
+
+    def effect(column: str, kept: float, dropped: float) -> NoiseEffect:
+        name = value = None
+        if rival := rivals.get(column):
+            same_rows = tables.under("drop").within([column]).under(tables.noise)
+            name = tables.engine.columns.clusterings[rival]
+            value = value_of(same_rows.table(TRUTH, rival), key)
+        return NoiseEffect(
+            metric=key, as_cluster=kept, dropped=dropped, rival=name, rival_on_same_rows=value
+        )
+
+    return {column: effect(column, *found) for column, found in both.items()}

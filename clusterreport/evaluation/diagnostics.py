@@ -1,100 +1,84 @@
 """Where a clustering goes wrong: by class, by cluster, as a heatmap, and as merges and splits."""
 
+from collections.abc import Iterator
+from typing import Any, Literal
+
 import numpy as np
 import polars as pl
 
-from clusterreport.engines.reductions import Bools, Contingency, Ints, Labels, has_code
-from clusterreport.evaluation.labelling import largest_first
-from clusterreport.metrics.information import mi
-from clusterreport.metrics.numerics.assignment import heaviest
-from clusterreport.result.base import Entropies, PairCounts
+from clusterreport.engines.arrays import Ints, cell_of, heaviest, largest_first, totals
+from clusterreport.engines.contingency import Contingency
+from clusterreport.engines.labels import Labels
+from clusterreport.metrics.information import entropies
+from clusterreport.metrics.matching import matched_cells
+from clusterreport.metrics.merges import Regroupings
+from clusterreport.metrics.pairs import pair_counts
+from clusterreport.metrics.uncertainty.significance import above_chance
 from clusterreport.result.evaluation import MAX_LISTED, Heatmap, Mixup
-from clusterreport.text import listed, percent, shortened
+from clusterreport.text import shortened
 
 _HEATMAP_CLASSES, _HEATMAP_CLUSTERS = 20, 30
 _MOST_MIXUPS, _MOST_PARTS = 5, 12
-_LEAST_MERGE_SHARE, _LEAST_SPLIT_SHARE = 0.02, 0.1
-
-
-def pair_counts(table: Contingency) -> PairCounts:
-    both, reference, clustering, total = table.pairs
-    return PairCounts(
-        together_in_both=both,
-        only_in_reference=reference - both,
-        only_in_clustering=clustering - both,
-        apart_in_both=total - reference - clustering + both,
-    )
-
-
-def entropies(table: Contingency) -> Entropies:
-    return Entropies(
-        reference=table.information.reference,
-        clustering=table.information.clustering,
-        mutual_information=mi(table),
-    )
-
-
-def totals(codes: Ints, weight: Ints, length: int) -> Ints:
-    return np.bincount(codes, weight, length).astype(np.int64)
-
-
-def cell_of(codes: Ints, cells: Ints, length: int) -> Ints:
-    """By code, its one cell among `cells`, or -1."""
-    found = np.full(length, -1)
-    found[codes[cells]] = cells
-    return found
-
-
-def at(values: pl.Series, places: Ints) -> pl.Series:
-    """Gather, with null for -1."""
-    return values.gather(pl.Series(places).scatter(np.flatnonzero(places < 0), None))
+_LEAST_SHARE = {"merge": 0.02, "split": 0.1}
+_SENTENCES = {
+    "merge": "Cluster {} merges classes {}.",
+    "split": "Class {} is split over clusters {}.",
+}
 
 
 class Diagnosis:
-    """A clustering against the truth. `matched` are the cells of the best matching, if known."""
+    """A clustering against the truth. The best matching is used if a metric has found it."""
 
-    def __init__(
-        self, table: Contingency, truth: Labels, labels: Labels, matched: Ints | None
-    ) -> None:
+    def __init__(self, table: Contingency, truth: Labels, labels: Labels) -> None:
         self.table, self.truth, self.labels = table, truth, labels
         self.class_sizes = totals(table.row, table.weight, len(truth))
         self.cluster_sizes = totals(table.column, table.weight, len(labels))
         self.top = cell_of(table.row, heaviest(table.row, table.shared), len(truth))
+        matched = table.cache.get(matched_cells)
         self.partner = cell_of(table.row, self.top[:0] if matched is None else matched, len(truth))
         self.is_matched = matched is not None
+
+    def summary(self) -> dict[str, Any]:
+        """Return the fields of a `Clustering` that need the truth."""
+        return {
+            "above_chance": above_chance(self.table),
+            "pairs": pair_counts(self.table),
+            "entropies": entropies(self.table),
+            "heatmap": self.heatmap(),
+            "mixups": (*self.mixups("merge"), *self.mixups("split")),
+        }
 
     def classes(self) -> pl.DataFrame:
         table = self.table
         codes = largest_first(self.class_sizes, MAX_LISTED)
         size, top, partner = self.class_sizes[codes], self.top[codes], self.partner[codes]
-        in_partner = np.where(partner < 0, 0, table.shared[partner]) / size
+        unmatched = 0 if self.is_matched else np.nan
+        in_partner = np.where(partner < 0, unmatched, table.shared[partner]) / size
         return pl.DataFrame(
             {
-                "label": self.truth.text.gather(codes),
+                "label": self.truth.spell(codes),
                 "size": size,
                 "share": size / table.items,
-                "top_cluster": self.labels.text.gather(table.column[top]),
+                "top_cluster": self.labels.spell(table.column[top]),
                 "recall": table.shared[top] / size,
                 "precision": table.shared[top] / table.cluster_size[top],
-                "matched_cluster": at(
-                    self.labels.text, np.where(partner < 0, -1, table.column[partner])
+                "matched_cluster": self.labels.spell(
+                    np.where(partner < 0, -1, table.column[partner])
                 ),
-                "matched_recall": in_partner
-                if self.is_matched
-                else pl.Series(dtype=pl.Float64).extend_constant(None, len(codes)),
+                "matched_recall": pl.Series(in_partner, nan_to_null=True),
             }
         )
 
     def purities(self, codes: Ints) -> dict[str, pl.Series]:
-        """The most common class of each of these clusters, and its share."""
+        """Return the most common class of each of these clusters, and its share."""
         table = self.table
         cells = np.flatnonzero(np.isin(table.column, codes))
         leading = cells[heaviest(table.column[cells], table.weight[cells])]
         top = cell_of(table.column, leading, len(self.labels))[codes]
-        top[codes == table.loose_column] = -1
+        top[codes == table.singleton_column] = -1
         share = np.where(top < 0, np.nan, table.weight[top] / table.cluster_size[top])
         return {
-            "top_class": at(self.truth.text, np.where(top < 0, -1, table.row[top])),
+            "top_class": self.truth.spell(np.where(top < 0, -1, table.row[top])),
             "purity": pl.Series(share, nan_to_null=True),
         }
 
@@ -131,55 +115,24 @@ class Diagnosis:
             other_clusters=all_clusters - len(clusters),
         )
 
-    def mixups(self) -> tuple[Mixup, ...]:
-        """A cluster that holds most of two classes; a class that makes up most of two clusters."""
-        table = self.table
-        # A lone row is a stray, not a part.
-        real = ~has_code(table.column, self.labels.noise) & (table.weight > 1)
-        holds_class = real & (2 * table.weight > table.class_size)
-        holds_class &= table.weight >= _LEAST_MERGE_SHARE * table.cluster_size
-        fills_cluster = real & (2 * table.weight > table.cluster_size)
-        fills_cluster &= table.weight >= _LEAST_SPLIT_SHARE * table.class_size
-        merges = [self._merge(cells) for cells in self._worst(table.column, holds_class)]
-        splits = [self._split(cells) for cells in self._worst(table.row, fills_cluster)]
-        return (*merges, *splits)
-
-    def _worst(self, whole: Ints, is_part: Bools) -> list[Ints]:
-        """The parts, largest first, of the wholes with most rows outside their largest part."""
-        parts = np.flatnonzero(is_part)
-        codes, weight = whole[parts], self.table.weight[parts]
-        astray = totals(codes, weight, 0)
-        largest = heaviest(codes, weight)
-        astray[codes[largest]] -= weight[largest]
-        found = [parts[codes == code] for code in largest_first(astray, _MOST_MIXUPS)]
-        return [cells[np.argsort(-self.table.weight[cells], kind="stable")] for cells in found]
-
-    def _merge(self, cells: Ints) -> Mixup:
-        (label,) = self.labels.spell(self.table.column[cells[:1]])
-        parts = self.truth.spell(self.table.row[cells])
-        rows = int(self.table.cluster_size[cells[0]])
-        shares = tuple(self.table.weight[cells[:_MOST_PARTS]] / rows)
-        text = f"Cluster {shortened(label)} merges classes {_with_shares(parts, shares)}."
-        shown = tuple(parts[:_MOST_PARTS])
-        return Mixup(kind="merge", label=label, parts=shown, shares=shares, rows=rows, text=text)
-
-    def _split(self, cells: Ints) -> Mixup:
-        (label,) = self.truth.spell(self.table.row[cells[:1]])
-        parts = self.labels.spell(self.table.column[cells])
-        rows = int(self.table.class_size[cells[0]])
-        shares = tuple(self.table.weight[cells] / rows)
-        text = f"Class {shortened(label)} is split over clusters {_with_shares(parts, shares)}."
-        shown = tuple(parts)
-        return Mixup(kind="split", label=label, parts=shown, shares=shares, rows=rows, text=text)
+    def mixups(self, kind: Literal["merge", "split"]) -> Iterator[Mixup]:
+        """Yield those with the most rows outside their largest part. A lone row is no part."""
+        labels = self.truth, self.labels
+        found = Regroupings(self.table, labels, kind, fewest_rows=2, of_whole=_LEAST_SHARE[kind])
+        astray = found.rows_in_parts - found.largest_part
+        for one in found.largest(astray, _MOST_MIXUPS, sort_parts=True):
+            yield Mixup(
+                kind=kind,
+                label=one.whole,
+                parts=one.parts[:_MOST_PARTS],
+                shares=one.shares[:_MOST_PARTS],
+                rows=one.rows,
+                text=_SENTENCES[kind].format(shortened(one.whole), one.listing),
+            )
 
 
 def _positions(codes: Ints, length: int) -> Ints:
-    """By code, its position in `codes`, or the one after the last."""
+    """Return the position of each code in `codes`, or the one after the last if it is absent."""
     positions = np.full(length, len(codes))
     positions[codes] = np.arange(len(codes))
     return positions
-
-
-def _with_shares(parts: list[str], shares: tuple[float, ...]) -> str:
-    named = [f"{shortened(p, 24)} ({percent(s)})" for p, s in zip(parts, shares, strict=False)]
-    return listed([*named, *parts[len(named) :]])

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from clusterreport.catalog import METRICS, Metric
+from clusterreport.metrics import METRICS
+from clusterreport.metrics.entry import Metric
 from clusterreport.result.evaluation import Clustering, EvaluationResult, Labelling
 from clusterreport.text import shortened
 
@@ -23,8 +24,11 @@ DOMINANT_FEATURE = 0.9
 DOMINANT_WITHIN_CLUSTERS = 0.75
 DIFFERENT_COUNTS = 1.2
 
+Answer = tuple[bool | None, str]
+"""Whether a condition holds, or None where the data can't tell; and the evidence in words."""
 
-class Scored(NamedTuple):
+
+class KnownScore(NamedTuple):
     value: float
     chance: float | None
     rows: int
@@ -35,38 +39,32 @@ class Facts:
 
     def __init__(self, result: EvaluationResult) -> None:
         self.result = result
-        self.options = result.provenance.options
+        self.settings = result.settings
         self.primary = METRICS[result.verdict.metric] if result.verdict.metric else None
         self.judged_on_shape = self.primary is not None and self.primary.family == "intrinsic"
-        place = {name: index for index, name in enumerate(result.verdict.ranking)}
-        self.ranked = sorted(result.clusterings, key=lambda one: place.get(one.name, len(place)))
+        self.ranked = result.ranked
         self.leader = self.ranked[0]
-        self.scores: dict[str, dict[str, Scored]] = {}
+        self.scores: dict[str, dict[str, KnownScore]] = {}
         columns = ("metric", "clustering", "value", "chance", "rows")
         table = zip(*(result.scores[column].to_list() for column in columns), strict=True)
         for metric, clustering, value, chance, rows in table:
             scored = self.scores.setdefault(metric, {})
             if value is not None:
-                scored[clustering] = Scored(value, chance, rows)
+                scored[clustering] = KnownScore(value, chance, rows)
 
     def value(self, metric: str, clustering: Labelling) -> float | None:
         scored = self.scores.get(metric, {}).get(clustering.name)
         return scored.value if scored else None
 
     def best(self, metric: Metric) -> tuple[Clustering, float] | None:
-        """The clustering that `metric` prefers and its score; of equals, the better ranked."""
+        """Return the clustering that `metric` prefers, and its score; of equals, the first."""
         scored = [(one, v) for one in self.ranked if (v := self.value(metric.key, one)) is not None]
         pick = max if metric.higher_is_better else min
         return pick(scored, key=lambda pair: pair[1], default=None)
 
     def labelled(self, clustering: Labelling) -> int:
-        """Rows with any label, noise included."""
+        """Return the number of rows with any label, noise included."""
         return self.result.rows - clustering.missing
-
-    def proper_clusters(self, clustering: Clustering) -> int:
-        """The number of clusters without those that `noise` made of the noise rows."""
-        made = {"cluster": min(clustering.noise, 1), "singletons": clustering.noise}
-        return clustering.clusters - made.get(str(self.options.get("noise")), 0)
 
     @cached_property
     def classes(self) -> pl.DataFrame:
@@ -88,7 +86,7 @@ class Facts:
     def swamping_feature(self) -> tuple[str, float] | None:
         """An unscaled feature that drowns out the others, and its share of the variance."""
         features = self.result.features
-        if not features or features.dimensions < 2 or self.options.get("scale") == "standard":
+        if not features or features.dimensions < 2 or self.settings.scale == "standard":
             return None
         name, share = features.dominant, features.dominant_share
         if name is None or share is None or share < DOMINANT_FEATURE:
@@ -126,5 +124,5 @@ def named(labelling: Labelling) -> str:
 
 
 def has_more_clusters(one: Labelling, other: Labelling) -> bool:
-    """By enough to tilt a score: 11 against 10 is not, and 3 against 2 is."""
+    """Return whether it has enough more to tilt a score: 3 against 2 has, 11 against 10 has not."""
     return one.clusters >= DIFFERENT_COUNTS * other.clusters and one.clusters > other.clusters

@@ -1,13 +1,16 @@
 """Who is in each cluster: feature means against the overall mean, and a 2-D projection."""
 
-from collections.abc import Mapping, Sequence
-
 import numpy as np
 import polars as pl
 
-from clusterreport.engines.reductions import Floats, Ints, Labels, Moments, Sample
-from clusterreport.evaluation.diagnostics import at
-from clusterreport.result.evaluation import MAX_LISTED, Projection
+from clusterreport.engines.arrays import Floats, Ints
+from clusterreport.engines.features import Sample
+from clusterreport.engines.protocol import Engine
+from clusterreport.engines.tables import Tables
+from clusterreport.evaluation.features import FeatureScores
+from clusterreport.metrics.partition import Partition
+from clusterreport.result.evaluation import MAX_LISTED, Features, Projection
+from clusterreport.sources.source import TRUTH
 from clusterreport.text import shortened
 
 MAX_PROFILED_EMBEDDING = 100
@@ -17,21 +20,41 @@ _NOTABLE = 0.5
 _MOST_NAMED = 3
 
 
+def _feature_names(engine: Engine) -> list[str]:
+    names, width = engine.columns.features, engine.embedding_width
+    return [f"{names[0]}[{index}]" for index in range(width)] if width else list(names)
+
+
+def overview(engine: Engine, features: FeatureScores, items: int) -> Features | None:
+    """Return what is known of the features as a whole, or None if they weren't read."""
+    if features.items is None:
+        return None
+    names, space = _feature_names(engine), features.space
+    spread = features.overall[1] * space.factor**2 if space else np.zeros(1)
+    shares = spread / spread.sum() if spread.any() else None
+    return Features(
+        names=engine.columns.features,
+        dimensions=len(names),
+        embedding=engine.embedding_width is not None,
+        rows=features.items,
+        missing=items - features.items,
+        dominant=None if shares is None else names[shares.round(9).argmax()],
+        dominant_share=None if shares is None else shares.max(),
+    )
+
+
 def profile(
-    moments: Moments,
-    labels: Labels,
-    codes: Ints,
-    names: Sequence[str],
-    mean: Floats,
-    variance: Floats,
+    partition: Partition, codes: Ints, mean: Floats, variance: Floats
 ) -> tuple[pl.DataFrame, dict[int, str]]:
-    """The profile rows of the first of `codes`, and by code what sets each apart, in words."""
+    """Return the profile rows of the first of `codes`, and what sets each code apart, in words."""
+    moments, names = partition.moments, _feature_names(partition.tables.engine)
+    labels = partition.tables.labels[partition.column]
     codes = codes[moments.items[codes] > 0][: max(MAX_LISTED // len(names), 1)]
     gaps = (moments.anchor[codes] - mean) + moments.offset[codes]
     z = np.divide(gaps, np.sqrt(variance), np.zeros_like(gaps), where=variance > 0)
     rows = pl.DataFrame(
         {
-            "cluster": labels.text.gather(np.repeat(codes, len(names))),
+            "cluster": labels.spell(np.repeat(codes, len(names))),
             "feature": pl.Series(names).gather(np.tile(np.arange(len(names)), len(codes))),
             "mean": (moments.anchor[codes] + moments.offset[codes]).ravel(),
             "overall": np.tile(mean, len(codes)),
@@ -50,10 +73,8 @@ def profile(
     return rows, words
 
 
-def project(
-    sample: Sample, labels: Mapping[int, Labels], names: Mapping[int, str], truth: int | None
-) -> Projection | None:
-    """None where the sample has no spread to show."""
+def project(sample: Sample, tables: Tables) -> Projection | None:
+    """Return the sample on its first two principal components, or None if it has no spread."""
     if len(sample) < 3:
         return None
     centred = sample.points - sample.points.mean(axis=0)
@@ -69,14 +90,12 @@ def project(
     points = points.round(4 - int(np.floor(np.log10(np.abs(points).max())))) + 0.0
     explained = variances[:2] / variances.sum()
 
-    def spelt(place: int) -> tuple[str | None, ...]:
-        codes = sample.codes[place]
-        return tuple(at(labels[place].text, np.where(codes < len(labels[place]), codes, -1)))
-
+    spelt = {column: tuple(tables.labels[column].spell(c)) for column, c in sample.codes.items()}
+    names = tables.engine.columns.clusterings
     return Projection(
         x=points[:, 0].tolist(),
         y=points[:, 1].tolist(),
         explained=(round(explained[0], 6), round(explained[1], 6)),
-        labels={name: spelt(place) for place, name in names.items() if place in sample.codes},
-        truth=spelt(truth) if truth is not None and truth in sample.codes else None,
+        labels={name: spelt[column] for column, name in names.items() if column in spelt},
+        truth=spelt.get(TRUTH),
     )

@@ -1,269 +1,195 @@
 """An evaluation from start to finish: count, score, diagnose, decide."""
 
-from functools import cached_property
+from collections.abc import Iterable, Mapping
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from clusterreport.catalog import METRICS
+from clusterreport.engines.arrays import largest_first
 from clusterreport.engines.connect import connect
+from clusterreport.engines.contingency import Contingency
 from clusterreport.engines.protocol import Grouping
-from clusterreport.engines.tables import Tables
+from clusterreport.engines.tables import Tables, count_labels
 from clusterreport.errors import InputError
-from clusterreport.evaluation import breakdowns as extrinsic
-from clusterreport.evaluation import contest, diagnostics, labelling, profiles, verdict
+from clusterreport.evaluation import breakdowns, profiles, verdict
 from clusterreport.evaluation.checks import checks
 from clusterreport.evaluation.diagnostics import Diagnosis
+from clusterreport.evaluation.features import FeatureScores, score_features
 from clusterreport.evaluation.findings import findings
-from clusterreport.evaluation.intrinsic import Intrinsic, score_features
-from clusterreport.evaluation.plan import plan_metrics
-from clusterreport.gates import check_requirements, for_clusterings
-from clusterreport.metrics.extrinsic import score_table
-from clusterreport.metrics.measure import NO_ROWS, Measure
-from clusterreport.metrics.uncertainty.significance import above_chance
+from clusterreport.evaluation.labelling import labelling
+from clusterreport.evaluation.ranking import rank
+from clusterreport.gates import parse_rule
+from clusterreport.metrics import METRICS
+from clusterreport.metrics.measure import score_frame
+from clusterreport.metrics.plan import plan_metrics
+from clusterreport.metrics.scoring import FROM_FEATURES, FROM_LABELS, Measures, score_table
 from clusterreport.options import EvaluateOptions
 from clusterreport.result import evaluation as model
 from clusterreport.result.base import Row, Score
 from clusterreport.result.provenance import provenance, source_info
+from clusterreport.sources.source import TRUTH, Columns
 
 
-def evaluation(data: object, options: EvaluateOptions) -> model.EvaluationResult:
-    result = _Run(data, options).result()
+def run_evaluation(
+    data: object, options: EvaluateOptions, gated: Iterable[str] = ()
+) -> model.EvaluationResult:
+    """Return the whole result. The `gated` metrics are computed whatever `options` lists."""
+    rules = [parse_rule(text) for text in options.require]
+    plan = plan_metrics(options, [*(rule.metric for rule in rules), *gated])
+    label_keys = [key for key in plan.keys if key in FROM_LABELS]
+    leading = [plan.primary] if plan.primary in label_keys else label_keys[:1]
+
+    engine, joined = connect(data, options)
+    columns, names = engine.columns, engine.columns.clusterings
+    rules = [own for rule in rules for own in rule.for_each(columns.pred)]
+    tables = count_labels(engine, _groupings(columns), options.noise, options.noise_label)
+    slicings = tuple(breakdowns.slicing(tables, column) for column in columns.slicers)
+    against_truth = {} if columns.truth is None else tables.against(TRUTH, names)
+    items = _usable_items(tables, against_truth, options)
+
+    scores = {column: score_table(against_truth.get(column), label_keys) for column in names}
+    effects = breakdowns.noise_effects(tables, leading[0], scores) if leading else {}
+    features = score_features(tables, [key for key in plan.keys if key in FROM_FEATURES], options)
+    _require_features(features, tables)
+    scores = {column: scores[column] | features.measures[column] for column in names}
+    rows = [((names[c], key), measure) for c in names for key, measure in scores[c].items()]
+    table = score_frame(Score, ("clustering", "metric"), rows)
+
+    diagnoses = {
+        column: Diagnosis(found, tables.labels[TRUTH], tables.labels[column])
+        for column, found in against_truth.items()
+    }
+    clusterings = tuple(
+        model.Clustering(
+            **vars(labelling(tables, column)),
+            **(diagnoses[column].summary() if column in diagnoses else {}),
+            noise=tables.labels[column].noise_rows,
+            noise_effect=effects.get(column),
+        )
+        for column in names
+    )
+    listings = {c: _clusters(tables, c, scores[c], diagnoses.get(c), features) for c in names}
+
+    if plan.primary is None:
+        decision = verdict.unscored(list(columns.pred), items)
+    else:
+        own = {names[column]: scores[column][plan.primary] for column in names}
+        own_rows = {name: measure.rows for name, measure in own.items()}
+        candidates = verdict.Candidates(METRICS[plan.primary], own, own_rows, columns.truth)
+        decision = (
+            rank(candidates, tables, against_truth, features.space, options)
+            if len(names) > 1
+            else verdict.single(candidates, clusterings[0].above_chance)
+        )
+
+    sources = [source_info("data", engine.origin, engine.rows or 0)]
+    if joined:
+        origin, met = joined
+        sources.append(source_info("truth", origin, met.truth_matched + met.truth_unmatched))
+    result = model.EvaluationResult(
+        title=engine.origin.name if options.title is None else options.title,
+        rows=items,
+        scores=table,
+        verdict=decision,
+        clusterings=clusterings,
+        truth=None if columns.truth is None else _truth(tables, features),
+        truth_join=model.TruthJoin(**joined[1]._asdict()) if joined else None,
+        features=profiles.overview(engine, features, items),
+        slicings=slicings,
+        slices=breakdowns.slice_scores(tables, label_keys, leading),
+        agreement=breakdowns.agreement(tables, plan.agreement),
+        clusters=_stacked(model.ClusterRow, {names[c]: own[0] for c, own in listings.items()}),
+        profiles=_stacked(model.ProfileRow, {names[c]: own[1] for c, own in listings.items()}),
+        classes=_stacked(model.ClassRow, {names[c]: d.classes() for c, d in diagnoses.items()}),
+        projection=profiles.project(features.shown, tables) if features.shown else None,
+        gates=tuple(rule.check_score(table) for rule in rules),
+        provenance=provenance("evaluate", [data], sources, options),
+    )
+    # These two read a finished result, and no rows.
     return result.model_copy(update={"findings": findings(result), "checks": checks(result)})
 
 
-class _Run:
-    def __init__(self, data: object, options: EvaluateOptions) -> None:
-        self.data, self.options = data, options
-        self.plan = plan = plan_metrics(options)
-        self.link = link = connect(data, options)
-        self.engine, self.truth, self.clusterings = link.engine, link.truth, link.clusterings
-        self.requirements = for_clusterings(plan.requirements, list(self.clusterings.values()))
+def _groupings(columns: Columns) -> list[Grouping]:
+    """Return all the counts that the first pass should take."""
+    pairs: list[Grouping] = list(combinations(columns.clusterings, 2))
+    if columns.truth is None:
+        return pairs or [tuple(columns.clusterings)]
+    scored = [(TRUTH, column) for column in columns.clusterings]
+    return [*scored, *pairs, *((by, *pair) for by in columns.slicers for pair in scored)]
 
-        self.tables = tables = Tables.scan(
-            self.engine, self._groupings(), self.clusterings, options.noise, options.noise_label
+
+def _usable_items(
+    tables: Tables, against_truth: Mapping[str, Contingency], options: EvaluateOptions
+) -> int:
+    """Return the number of items, or raise if none of them can be scored."""
+    engine = tables.engine
+    where, names = engine.origin.location, ", ".join(map(repr, engine.columns.pred))
+    if not engine.rows:
+        filtered = "" if options.where is None else " that pass 'where'"
+        raise InputError(f"{where} has no rows{filtered}, so there is nothing to score.")
+    rows, labels = f"the {engine.rows:,} rows of {where}", next(iter(tables.labels.values()))
+    if not (items := int(labels.sizes.sum()) + labels.missing):
+        raise InputError(f"The count {options.count!r} is 0 in all {rows}.")
+    if not any(tables.sizes(column).any() for column in engine.columns.clusterings):
+        dropped = " or dropped noise" if options.noise == "drop" else ""
+        raise InputError(f"No usable rows: {names} is null{dropped} in all {rows}.")
+    if options.truth is not None and not against_truth:
+        raise InputError(
+            f"No usable rows: none of {rows} has both the truth {options.truth!r} and a "
+            f"label in {names}. Check the columns, or leave 'truth' out."
         )
-        self.slicings = [extrinsic.slicing(tables, p, name) for p, name in link.slicers.items()]
-        self.against_truth = {
-            place: None if self.truth is None else tables.table(self.truth, place)
-            for place in self.clusterings
-        }
-        self._require_rows()
-        self.scored = {p: score_table(t, plan.extrinsic) for p, t in self.against_truth.items()}
-        self.intrinsic = Intrinsic(NO_ROWS)
-        if options.features:
-            yardstick = self.truth if "silhouette" in plan.intrinsic else None
-            self.intrinsic = score_features(tables, plan.intrinsic, options, yardstick=yardstick)
-            self._require_features()
-        self.diagnoses = {
-            place: Diagnosis(
-                table, tables.labels[self.truth], tables.labels[place], self.scored[place].matched
-            )
-            for place, table in self.against_truth.items()
-            if table is not None and self.truth is not None
-        }
+    return items
 
-    def _groupings(self) -> list[Grouping]:
-        pairs: list[Grouping] = list(combinations(self.clusterings, 2))
-        if self.truth is None:
-            return pairs or [tuple(self.clusterings)]
-        scored = [(self.truth, place) for place in self.clusterings]
-        return [*scored, *pairs, *((by, *pair) for by in self.link.slicers for pair in scored)]
 
-    @cached_property
-    def items(self) -> int:
-        labels = self.tables.labels[0]
-        return int(labels.sizes.sum()) + labels.missing
-
-    def _describe(self, place: int) -> dict[str, Any]:
-        name = self.engine.columns.labels[place]
-        return labelling.describe(name, self.tables.labels[place], self.options.noise)
-
-    @cached_property
-    def described(self) -> dict[int, dict[str, Any]]:
-        return {place: self._describe(place) for place in self.clusterings}
-
-    def _require_rows(self) -> None:
-        where = self.engine.origin.location
-        names = ", ".join(map(repr, self.clusterings.values()))
-        if not self.engine.rows:
-            filtered = "" if self.options.where is None else " that pass 'where'"
-            raise InputError(f"{where} has no rows{filtered}, so there is nothing to score.")
-        rows = f"the {self.engine.rows:,} rows of {where}"
-        if not self.items:
-            raise InputError(f"The count {self.options.count!r} is 0 in all {rows}.")
-        if not any(described["rows"] for described in self.described.values()):
-            dropped = " or dropped noise" if self.options.noise == "drop" else ""
-            raise InputError(f"No usable rows: {names} is null{dropped} in all {rows}.")
-        if self.truth is not None and not any(self.against_truth.values()):
-            raise InputError(
-                f"No usable rows: none of {rows} has both the truth {self.options.truth!r} and a "
-                f"label in {names}. Check the columns, or leave 'truth' out."
-            )
-
-    def _require_features(self) -> None:
-        shapes = [shape for p, shape in self.intrinsic.shapes.items() if p in self.clusterings]
-        if self.intrinsic.items == 0 or (shapes and not any(shape.items for shape in shapes)):
-            raise InputError(
-                f"No usable rows: every labelled one of the {self.engine.rows:,} rows of "
-                f"{self.engine.origin.location} has a missing or infinite value among the features "
-                f"({', '.join(self.engine.columns.features[:8])}). Leave out any empty feature."
-            )
-
-    def _measure(self, place: int, key: str) -> tuple[Measure, int]:
-        if key in self.plan.extrinsic:
-            return self.scored[place].measures[key], self.scored[place].rows
-        return self.intrinsic.measure(place, key), self.intrinsic.rows(place)
-
-    def result(self) -> model.EvaluationResult:
-        plan, tables, options = self.plan, self.tables, self.options
-        rows = []
-        for place, name in self.clusterings.items():
-            for key in (*plan.extrinsic, *plan.intrinsic):
-                measure, scored_rows = self._measure(place, key)
-                rows.append(((name, key, scored_rows), measure))
-        scores = extrinsic.score_frame(Score, ("clustering", "metric", "rows"), rows)
-
-        effects, slices = {}, pl.DataFrame(schema=model.SliceScore.dtypes())
-        if self.truth is not None and plan.extrinsic:
-            leading = plan.primary if plan.primary in plan.extrinsic else plan.extrinsic[0]
-            arguments = tables, self.truth, self.clusterings
-            effects = extrinsic.noise_effects(*arguments, leading, self.scored)
-            slices = extrinsic.slice_scores(*arguments, self.link.slicers, plan.extrinsic, leading)
-        clusterings = [self._clustering(place, effects.get(place)) for place in self.clusterings]
-        listings = {place: self._clusters(place) for place in self.clusterings}
-        sources, truth_join = [source_info("data", self.engine.origin, self.engine.rows)], None
-        if self.link.joined:
-            origin, counts = self.link.joined
-            sources.append(
-                source_info("truth", origin, counts.truth_matched + counts.truth_unmatched)
-            )
-            truth_join = model.TruthJoin(**counts._asdict())
-        return model.EvaluationResult(
-            title=self.engine.origin.name if options.title is None else options.title,
-            rows=self.items,
-            scores=scores,
-            verdict=self._verdict(clusterings[0]),
-            clusterings=tuple(clusterings),
-            truth=self._truth(),
-            truth_join=truth_join,
-            features=self._features(),
-            slicings=tuple(self.slicings),
-            slices=slices,
-            agreement=extrinsic.agreement(tables, self.clusterings, plan.agreement),
-            clusters=self._stacked(model.ClusterRow, {p: t[0] for p, t in listings.items()}),
-            profiles=self._stacked(model.ProfileRow, {p: t[1] for p, t in listings.items()}),
-            classes=self._stacked(
-                model.ClassRow, {p: d.classes() for p, d in self.diagnoses.items()}
-            ),
-            projection=(
-                self.intrinsic.shown
-                and profiles.project(
-                    self.intrinsic.shown, tables.labels, self.clusterings, self.truth
-                )
-            )
-            or None,
-            gates=tuple(check_requirements(self.requirements, scores)),
-            provenance=provenance("evaluate", [self.data], sources, options),
+def _require_features(features: FeatureScores, tables: Tables) -> None:
+    engine = tables.engine
+    scored = [one.items for column, one in features.partitions.items() if column != TRUTH]
+    if features.items == 0 or (scored and not any(scored)):
+        raise InputError(
+            f"No usable rows: every labelled one of the {engine.rows:,} rows of "
+            f"{engine.origin.location} has a missing or infinite value among the features "
+            f"({', '.join(engine.columns.features[:8])}). Leave out any empty feature."
         )
 
-    def _verdict(self, first: model.Clustering) -> model.Verdict:
-        key, names = self.plan.primary, self.clusterings
-        if key is None:
-            return verdict.unscored(list(names.values()), self.items)
-        measured = {name: self._measure(place, key) for place, name in names.items()}
-        own_rows = {name: rows for name, (_, rows) in measured.items()}
-        own = verdict.Candidates(
-            METRICS[key],
-            {name: measure for name, (measure, _) in measured.items()},
-            max(own_rows.values()),
-            own_rows,
-            None if self.truth is None else self.engine.columns.labels[self.truth],
-        )
-        if len(names) == 1:
-            return verdict.single(own, first.above_chance)
-        if self.truth is None or key in self.plan.intrinsic:
-            return contest.on_features(own, self.tables, self.intrinsic, names, self.options)
-        return contest.on_labels(
-            own, self.tables, self.against_truth, self.truth, names, self.options
-        )
 
-    def _clustering(self, place: int, effect: model.NoiseEffect | None) -> model.Clustering:
-        fields = self.described[place] | {"noise": labelling.noise_rows(self.tables.labels[place])}
-        if diagnosis := self.diagnoses.get(place):
-            fields |= {
-                "above_chance": above_chance(diagnosis.table),
-                "pairs": diagnostics.pair_counts(diagnosis.table),
-                "entropies": diagnostics.entropies(diagnosis.table),
-                "heatmap": diagnosis.heatmap(),
-                "mixups": diagnosis.mixups(),
-            }
-        return model.Clustering(**fields, noise_effect=effect)
+def _truth(tables: Tables, features: FeatureScores) -> model.Truth:
+    own = features.measures.get(TRUTH)
+    silhouette = own["silhouette"].value if own else None
+    return model.Truth(**vars(labelling(tables, TRUTH)), silhouette=silhouette)
 
-    def _truth(self) -> model.Truth | None:
-        if self.truth is None:
-            return None
-        shape = self.intrinsic.shapes.get(self.truth)
-        silhouette = shape.measures["silhouette"].value if shape else None
-        return model.Truth(**self._describe(self.truth), silhouette=silhouette)
 
-    @cached_property
-    def feature_names(self) -> list[str]:
-        names, width = self.engine.columns.features, self.engine.embedding_width
-        return [f"{names[0]}[{place}]" for place in range(width)] if width else list(names)
+def _clusters(
+    tables: Tables,
+    column: str,
+    scores: Measures,
+    diagnosis: Diagnosis | None,
+    features: FeatureScores,
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Return one clustering's rows of the tables `clusters` and `profiles`."""
+    labels, sizes = tables.labels[column], tables.sizes(column)
+    codes = largest_first(sizes, model.MAX_LISTED)
+    table: dict[str, Any] = {
+        "cluster": labels.spell(codes),
+        "size": sizes[codes],
+        "share": sizes[codes] / max(sizes.sum(), 1),
+        "noise": codes == labels.noise,
+        **(diagnosis.purities(codes) if diagnosis else {}),
+    }
+    profile = pl.DataFrame()
+    if partition := features.partitions.get(column):
+        by_cluster = {key: measure.by_cluster for key, measure in scores.items()}
+        for name, values in (by_cluster | {"variance": partition.variances}).items():
+            if values is not None:
+                known = np.where(partition.is_cluster, values, np.nan)
+                table[name] = pl.Series(known[codes], nan_to_null=True)
+        if (tables.engine.embedding_width or 0) <= profiles.MAX_PROFILED_EMBEDDING:
+            profile, words = profiles.profile(partition, codes, *features.overall)
+            table["distinctive"] = pl.Series(map(words.get, codes.tolist()), dtype=pl.String)
+    return pl.DataFrame(table), profile
 
-    def _features(self) -> model.Features | None:
-        if self.intrinsic.items is None:
-            return None
-        shape = next(iter(self.intrinsic.shapes.values()), None)
-        spread = self.intrinsic.variance * shape.space.factor**2 if shape else np.zeros(1)
-        shares = spread / spread.sum() if spread.any() else None
-        return model.Features(
-            names=self.engine.columns.features,
-            dimensions=len(self.feature_names),
-            embedding=self.engine.embedding_width is not None,
-            rows=self.intrinsic.items,
-            missing=self.items - self.intrinsic.items,
-            dominant=None if shares is None else self.feature_names[shares.round(9).argmax()],
-            dominant_share=None if shares is None else shares.max(),
-        )
 
-    def _clusters(self, place: int) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """The per-cluster table, and the feature profiles."""
-        labels = self.tables.labels[place]
-        sizes = self.tables.sizes(place)
-        codes = labelling.largest_first(sizes, model.MAX_LISTED)
-        columns: dict[str, Any] = {
-            "cluster": labels.text.gather(codes),
-            "size": sizes[codes],
-            "share": sizes[codes] / max(sizes.sum(), 1),
-            "noise": codes == labels.noise,
-        }
-        if place in self.diagnoses:
-            columns |= self.diagnoses[place].purities(codes)
-        profiled = pl.DataFrame()
-        if shape := self.intrinsic.shapes.get(place):
-            measured = {
-                "silhouette": shape.silhouettes,
-                "variance": shape.moments.variances(shape.space),
-            }
-            for name, values in measured.items():
-                if values is not None:
-                    known = np.where(shape.is_cluster, values, np.nan)
-                    columns[name] = pl.Series(known[codes], nan_to_null=True)
-            if (self.engine.embedding_width or 0) <= profiles.MAX_PROFILED_EMBEDDING:
-                overall = self.intrinsic.mean, self.intrinsic.variance
-                names = self.feature_names
-                profiled, words = profiles.profile(shape.moments, labels, codes, names, *overall)
-                columns["distinctive"] = pl.Series(map(words.get, codes.tolist()), dtype=pl.String)
-        return pl.DataFrame(columns), profiled
-
-    def _stacked(self, row: type[Row], frames: dict[int, pl.DataFrame]) -> pl.DataFrame:
-        named = [
-            frame.with_columns(clustering=pl.lit(self.clusterings[place]))
-            for place, frame in frames.items()
-            if frame.height
-        ]
-        return pl.concat([pl.DataFrame(schema=row.dtypes()), *named], how="diagonal")
+def _stacked(row: type[Row], frames: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+    named = [f.with_columns(clustering=pl.lit(name)) for name, f in frames.items() if f.height]
+    return pl.concat([pl.DataFrame(schema=row.dtypes()), *named], how="diagonal")

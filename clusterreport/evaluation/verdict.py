@@ -3,24 +3,26 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from clusterreport.catalog import Metric
+from clusterreport.metrics.entry import Metric
 from clusterreport.metrics.measure import Measure
+from clusterreport.metrics.uncertainty.intervals import Interval
 from clusterreport.result.evaluation import Verdict
 from clusterreport.text import counted, figure, listed, percent, shortened, with_interval
 
 LEAST_COMMON_SHARE = 0.8
 
-Interval = tuple[float, float]
-
 
 class Candidates(NamedTuple):
-    """Each clustering's score on the primary metric, on the `rows` that all of them label."""
+    """Each clustering's score on the primary metric, on the rows that all of them label."""
 
     metric: Metric
     measures: Mapping[str, Measure]
-    rows: int
     own_rows: Mapping[str, int]
     truth: str | None
+
+    @property
+    def rows(self) -> int:
+        return max(measure.rows for measure in self.measures.values())
 
     @property
     def values(self) -> dict[str, float]:
@@ -167,9 +169,7 @@ def _estimate_error(first: Measure, second: Measure) -> Interval | None:
 def _headline(name: str, metric: Metric, truth: str | None) -> str:
     if metric.family != "intrinsic":
         return f"{name} agrees best with {shortened(truth or '')}."
-    if metric.key == "within_variance":
-        return f"{name} has the tightest clusters."
-    return f"{name} has the best-separated clusters."
+    return f"{name} has {metric.winner_has}."
 
 
 def _caveat(candidates: Candidates) -> str:

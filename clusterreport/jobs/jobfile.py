@@ -10,12 +10,12 @@ from typing import Annotated, Any, Final, NamedTuple, TypeVar
 
 from pydantic import BeforeValidator, Field
 
-from clusterreport.catalog import lookup
 from clusterreport.errors import InputError, did_you_mean
-from clusterreport.evaluation.plan import plan_metrics
-from clusterreport.gates import clustering_named
-from clusterreport.jobs.limits import GateTable, Limit, limits_of, required
+from clusterreport.gates import Rule, clustering_named, parse_rule
+from clusterreport.jobs.gating import GateTable, against_previous, rules_of
 from clusterreport.jobs.places import Places, is_dated
+from clusterreport.metrics import METRICS
+from clusterreport.metrics.plan import plan_metrics
 from clusterreport.options import CompareOptions, EvaluateOptions, Names, Options
 
 FORMAT: Final = 1
@@ -64,7 +64,7 @@ class _Output(Options):
 
 
 class Output(NamedTuple):
-    """One whose path isn't `dated` always holds the latest run."""
+    """A file to write. One whose path isn't `dated` always holds the latest run."""
 
     kind: str
     path: Path
@@ -84,11 +84,16 @@ class Job:
     baseline: date | None
     keep_snapshots: int | None
     outputs: list[Output]
-    limits: list[Limit]
+    rules: list[Rule]
 
     @property
     def as_of(self) -> date:
         return self.places.as_of
+
+    def gated(self, *, in_comparison: bool) -> list[str]:
+        """Return the metrics that the gates need of the evaluation, or of its comparisons."""
+        own = [rule for rule in self.rules if bool(rule.against) == in_comparison]
+        return [rule.metric for rule in own if rule.metric in METRICS]
 
     @property
     def sources(self) -> list[str]:
@@ -125,18 +130,11 @@ def _job(file: Path, stored: dict[str, Any], places: Places) -> Job:
         evaluate = _evaluate_options(top.evaluate, following.label, places)
     with _within("[compare]"):
         compare = None if top.compare is None else _compare_options(top.compare, evaluate)
-        limits = required(following.require)
+        rules = [against_previous(text) for text in following.require]
     for number, table in enumerate(top.gates, 1):
         with _within(f"gate {number}"):
-            limits += (added := limits_of(_parse(GateTable, table)))
-            for limit in added:
-                _check_reference(limit, compare, following)
-                evaluate = _computing(limit, evaluate)
-                if limit.clustering is not None:
-                    clustering_named(limit.clustering, evaluate.pred, "'clustering'")
-    if compare and compare.metrics:
-        gated = [limit.metric for limit in limits if limit.against and limit.is_score]
-        compare = compare.model_copy(update={"metrics": (*compare.metrics, *gated)})
+            rules += (added := rules_of(_parse(GateTable, table)))
+            _check_rule(added[0], evaluate, compare, following)
     with _within("[output]"):
         given = _parse(_Output, top.output).model_dump(by_alias=True, exclude_none=True)
         if not compare and (tables := sorted(given.keys() & {"mapping", "moved"})):
@@ -152,7 +150,7 @@ def _job(file: Path, stored: dict[str, Any], places: Places) -> Job:
         baseline=following.baseline,
         keep_snapshots=following.keep_snapshots,
         outputs=outputs,
-        limits=limits,
+        rules=rules,
     )
 
 
@@ -174,7 +172,7 @@ def _evaluate_options(table: dict[str, Any], label: object, places: Places) -> E
     options = _parse(EvaluateOptions, values)
     if not options.pred:
         raise InputError("Name the clusterings' columns with 'pred'.")
-    plan_metrics(options)
+    plan_metrics(options, [parse_rule(text).metric for text in options.require])
     return options
 
 
@@ -184,29 +182,21 @@ def _compare_options(table: dict[str, Any], evaluate: EvaluateOptions) -> Compar
     inherited = {key: getattr(evaluate, key) for key in ("id", "noise", "noise_label")}
     own = {key: table[key] for key in _SHARED if key in table}
     options = CompareOptions.parse({"label": evaluate.pred[0]} | inherited | own)
-    for key in options.metrics:
-        lookup(key)
+    plan_metrics(options)
     return options
 
 
-def _check_reference(limit: Limit, compare: CompareOptions | None, following: _Compare) -> None:
-    if limit.against and not compare:
-        raise InputError(f"{limit.metric!r} needs a [compare] table, with the 'id' column.")
-    if limit.against == "baseline" and not following.baseline:
+def _check_rule(
+    rule: Rule, evaluate: EvaluateOptions, compare: CompareOptions | None, following: _Compare
+) -> None:
+    if rule.against and not compare:
+        raise InputError(f"{rule.metric!r} needs a [compare] table, with the 'id' column.")
+    if rule.against == "baseline" and not following.baseline:
         raise InputError("There is no baseline. Set 'baseline' to a run's date in [compare].")
-
-
-def _computing(limit: Limit, options: EvaluateOptions) -> EvaluateOptions:
-    """`options` with the metric that `limit` needs, and the same primary metric."""
-    if limit.against or not limit.is_score:
-        return options
-    plan = plan_metrics(options)
-    if limit.metric in (*plan.extrinsic, *plan.intrinsic):
-        return options
-    # As the primary, a metric that the input can't give is refused with what it needs.
-    plan_metrics(options.model_copy(update={"primary": limit.metric}))
-    metrics = (*options.metrics, limit.metric)
-    return options.model_copy(update={"metrics": metrics, "primary": plan.primary})
+    if not rule.against and rule.metric in METRICS:
+        plan_metrics(evaluate, [rule.metric])
+    if rule.clustering is not None:
+        clustering_named(rule.clustering, evaluate.pred, "'clustering'")
 
 
 _HOMES: dict[str, type[Options]] = {
@@ -219,7 +209,7 @@ _HOMES: dict[str, type[Options]] = {
 
 
 def _parse(model: type[_Table], values: Mapping[str, Any]) -> _Table:
-    """As `Options.parse`, but a key in the wrong table is told where it goes."""
+    """Parse as `Options.parse` does, but tell a key in the wrong table where it goes."""
     known = _keys(model)
     for key in values:
         if key not in known:
@@ -236,8 +226,8 @@ def _keys(model: type[Options]) -> list[str]:
 
 
 @contextmanager
-def _within(place: str) -> Iterator[None]:
+def _within(location: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+        raise InputError(f"{location}: {error}") from None

@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from clusterreport.errors import InputError
-from clusterreport.evaluation.run import evaluation
+from clusterreport.evaluation.run import run_evaluation
+from clusterreport.jobs.gating import check_rules
 from clusterreport.jobs.history import INDEX, PAGE, RECORD, RESULT, SNAPSHOT, History
 from clusterreport.jobs.jobfile import Job, Output
-from clusterreport.jobs.limits import check_limits
 from clusterreport.jobs.places import refuse_inside
-from clusterreport.jobs.snapshots import Snapshots
+from clusterreport.jobs.snapshots import Snapshots, take_snapshot
 from clusterreport.outputs import PathLike, Writer, check_outputs, table_writer, write_files
 from clusterreport.report.index import index_page
 from clusterreport.report.markdown import markdown
@@ -29,7 +29,7 @@ _TABLES = ("mapping", "moved")
 
 
 def run_job(job: Job, say: Say) -> tuple[EvaluationResult, list[PathLike]]:
-    """The result, and the files written. `say` gets remarks for whoever reads the log."""
+    """Return the result and the files written. `say` gets remarks for whoever reads the log."""
     try:
         return _run(job, say)
     except InputError as error:
@@ -40,12 +40,12 @@ def _run(job: Job, say: Say) -> tuple[EvaluationResult, list[PathLike]]:
     history = History(job.history)
     _check_targets(job, history)
     stamps = _stamps(job)
-    result = _presented(job, evaluation(job.data, job.evaluate))
+    result = _presented(job, run_evaluation(job.data, job.evaluate, job.gated(in_comparison=False)))
     source = result.provenance.sources[0]
     with history.opened(job.as_of, say):
         earlier = [record for day, record in history.records.items() if day < job.as_of]
         previous = earlier[-1] if earlier else None
-        snapshots = Snapshots(job, job.compare, history, source) if job.compare else None
+        snapshots = take_snapshot(job, job.compare, history, source) if job.compare else None
         if snapshots and (snapshots.rows != source.rows or _stamps(job) != stamps):
             raise InputError(
                 f"{source.location} changed while it was being read, so its scores and its "
@@ -53,7 +53,7 @@ def _run(job: Job, say: Say) -> tuple[EvaluationResult, list[PathLike]]:
             )
         references = snapshots.references(previous) if snapshots else {}
         record = _record(job, result, snapshots, references)
-        gates = (*result.gates, *check_limits(job.limits, result, record, previous, references))
+        gates = (*result.gates, *check_rules(job.rules, result, record, previous, references))
         failed = tuple(gate.rule for gate in gates if not gate.passed)
         checked = sum(not gate.skipped for gate in gates)
         record = record.model_copy(update={"gates": checked, "failed": failed})
@@ -96,7 +96,7 @@ def _run(job: Job, say: Say) -> tuple[EvaluationResult, list[PathLike]]:
 
 
 def _check_targets(job: Job, history: History) -> None:
-    """Before any work: nothing that is written may be an input, a stored run, or unwritable."""
+    """Refuse, before any work, to write an input, a stored run, or what is unwritable."""
     stored = [history.path(job.as_of, name) for name in (SNAPSHOT, RESULT, RECORD, PAGE)]
     written = dict.fromkeys([*stored, history.folder / INDEX], "history")
     home = history.folder.resolve()
@@ -128,7 +128,7 @@ def _stamps(job: Job) -> list[tuple[Path, int, int]]:
 
 
 def _presented(job: Job, result: EvaluationResult) -> EvaluationResult:
-    """With the job's command, and without the secrets in its URLs."""
+    """Return the result with the job's command, and without the secrets in its URLs."""
     hide, provenance = job.places.conceal, result.provenance
     sources = tuple(s.model_copy(update={"location": hide(s.location)}) for s in provenance.sources)
     options = provenance.options | {"truth_data": sources[1].location if sources[1:] else None}
@@ -152,7 +152,7 @@ def _record(
     }
     for name, metric, value in result.scores.select("clustering", "metric", "value").rows():
         scores[name][metric] = value
-    gated = [limit.metric for limit in job.limits if not limit.against and limit.metric != "rows"]
+    gated = [rule.metric for rule in job.rules if not rule.against and rule.metric != "rows"]
     moves = {
         role: Movement(since=found.as_of, share=scored.filter(metric="moved_share")["value"][0])
         for role, found in references.items()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 from hashlib import file_digest
@@ -9,35 +10,47 @@ from pathlib import Path
 
 import polars as pl
 
-from clusterreport.comparison.run import Change
+from clusterreport.comparison.matching import JoinedExports, NoCommonIds, join_exports
+from clusterreport.comparison.run import run_comparison
 from clusterreport.engines.connect import write_snapshot
 from clusterreport.errors import InputError
+from clusterreport.jobs.gating import FIRST_RUN
 from clusterreport.jobs.history import SNAPSHOT, History
 from clusterreport.jobs.jobfile import Job
-from clusterreport.jobs.limits import FIRST_RUN
 from clusterreport.options import CompareOptions
 from clusterreport.result.base import SourceInfo
+from clusterreport.result.comparison import ComparisonResult
 from clusterreport.result.run import Reference, RunRecord, Snapshot
 from clusterreport.sources.names import resolve
 from clusterreport.sources.source import Columns
 
 
+def take_snapshot(
+    job: Job, options: CompareOptions, history: History, source: SourceInfo
+) -> "Snapshots":
+    """Write this run's snapshot to the history's staging folder, and return it."""
+    path, columns = history.staging / SNAPSHOT, Columns(pred=(options.label,), id=options.id)
+    rows = write_snapshot(job.data, columns, job.evaluate, path)
+    spelt = resolve(columns, list(pl.read_parquet_schema(path)), source.location)
+    taken = Snapshot(id=spelt.id, label=spelt.pred[0], sha256=_digest(path))
+    return Snapshots(taken, rows, path, job, options, history, source)
+
+
+@dataclass
 class Snapshots:
-    """This run's snapshot, in the history's staging folder, and its comparisons.
+    """This run's snapshot, and its comparisons with earlier ones.
 
     Snapshot is compared with snapshot, so the reading options apply once, when each is taken.
     """
 
-    def __init__(
-        self, job: Job, options: CompareOptions, history: History, source: SourceInfo
-    ) -> None:
-        self._job, self._options, self._history, self._source = job, options, history, source
-        self._path = history.staging / SNAPSHOT
-        self._changes: dict[date, Change] = {}
-        columns = Columns(labels=(options.label,), id=options.id)
-        self.rows = write_snapshot(job.data, columns, job.evaluate, self._path)
-        spelt = resolve(columns, list(pl.read_parquet_schema(self._path)), source.location)
-        self.taken = Snapshot(id=spelt.id, label=spelt.labels[0], sha256=_digest(self._path))
+    taken: Snapshot
+    rows: int
+    _path: Path
+    _job: Job
+    _options: CompareOptions
+    _history: History
+    _source: SourceInfo
+    _changes: dict[date, tuple[ComparisonResult, JoinedExports]] = field(default_factory=dict)
 
     def references(self, previous: RunRecord | None) -> dict[str, Reference]:
         found = {"previous": Reference(as_of=None, note=FIRST_RUN)}
@@ -51,15 +64,15 @@ class Snapshots:
         return found
 
     def table(self, kind: str, previous: Reference) -> pl.DataFrame:
-        """`mapping` or `moved`. A first run maps each cluster to itself."""
-        change = self._changes.get(previous.as_of) if previous.as_of else self._unchanged
-        frame: pl.DataFrame = getattr(change or self._unchanged, kind)()
-        return frame if change else frame.clear()
+        """Return `mapping` or `moved`. A first run maps each cluster to itself."""
+        compared = self._changes.get(previous.as_of) if previous.as_of else None
+        frame: pl.DataFrame = getattr(compared[1] if compared else self._unchanged, kind)()
+        return frame.clear() if previous.as_of and not compared else frame
 
     @cached_property
-    def _unchanged(self) -> Change:
+    def _unchanged(self) -> JoinedExports:
         with self._naming_the_export():
-            return Change(self._path, self._path, self._options)
+            return join_exports(self._path, self._path, self._options)
 
     def _baseline(self, day: date, previous: Reference) -> Reference:
         if day >= self._job.as_of:
@@ -91,7 +104,7 @@ class Snapshots:
             return Reference(as_of=day, note=f"The snapshot of {day} is damaged.", broken=True)
         if day not in self._changes:
             self._changes[day] = self._change(path, earlier)
-        result = self._changes[day].result()
+        result, _ = self._changes[day]
         before, after = str(day), str(self._job.as_of)
         sources = tuple(
             source.model_copy(update={"location": f"{name}/{SNAPSHOT}"})
@@ -107,7 +120,7 @@ class Snapshots:
         }
         return Reference(as_of=day, comparison=result.model_copy(update=named))
 
-    def _change(self, path: Path, earlier: Snapshot) -> Change:
+    def _change(self, path: Path, earlier: Snapshot) -> tuple[ComparisonResult, JoinedExports]:
         now = self.taken
         afresh = f"If the ids were changed on purpose, delete {path}."
         if len(earlier.id) != len(now.id):
@@ -123,7 +136,9 @@ class Snapshots:
             )
             before = pl.scan_parquet(path, glob=False).select(renamed)
         with self._naming_the_export(afresh):
-            return Change(before, self._path, self._options)
+            return run_comparison(
+                before, self._path, self._options, self._job.gated(in_comparison=True)
+            )
 
     @contextmanager
     def _naming_the_export(self, remedy: str = "") -> Iterator[None]:
@@ -131,7 +146,9 @@ class Snapshots:
             yield
         except InputError as error:
             text = str(error).replace(str(self._path), self._source.location)
-            raise InputError(f"{text} {remedy}" if "no id in common" in text else text) from None
+            raise InputError(
+                f"{text} {remedy}" if isinstance(error, NoCommonIds) else text
+            ) from None
 
 
 def _digest(path: Path) -> str:

@@ -1,0 +1,60 @@
+"""The catalog. Scoring, tables, guidance, gates, docs and property tests all read its entries."""
+
+from collections.abc import Iterable
+
+from clusterreport.errors import InputError, did_you_mean
+from clusterreport.metrics import change, information, matching, pairs, silhouette, variance
+from clusterreport.metrics.entry import Family, FamilyInfo, Metric, Need
+
+FAMILIES: dict[Family, FamilyInfo] = {
+    "pairs": FamilyInfo(
+        "Pair counting",
+        "Are rows that belong together put together, and the others kept apart?",
+        "truth",
+    ),
+    "information": FamilyInfo(
+        "Information", "How much does a row's cluster tell you about its class?", "truth"
+    ),
+    "matching": FamilyInfo(
+        "Matching",
+        "With clusters lined up against classes, how many rows are in the right place?",
+        "truth",
+    ),
+    "intrinsic": FamilyInfo(
+        "Shape",
+        "Are the clusters tight and well apart? These intrinsic metrics need no labels.",
+        "features",
+    ),
+    "change": FamilyInfo(
+        "Change", "How many rows are in a different cluster than before?", "two clusterings"
+    ),
+}
+
+METRICS: dict[str, Metric] = {
+    metric.key: metric
+    for module in (pairs, information, matching, silhouette, variance, change)
+    for metric in module.ENTRIES
+}
+"""In display order: by family, each led by its headline metric."""
+
+
+def needing(*needs: Need) -> tuple[str, ...]:
+    """Return the keys of the metrics that need one of these inputs."""
+    return tuple(key for key, metric in METRICS.items() if FAMILIES[metric.family].needs in needs)
+
+
+LABEL_METRICS, INTRINSIC_METRICS = needing("truth"), needing("features")
+
+
+def lookup(key: str) -> Metric:
+    """Return the entry for a key as a user typed it: in any case, with hyphens or underscores."""
+    return METRICS[known_key(key, METRICS, "The metrics are")]
+
+
+def known_key(typed: str, known: Iterable[str], listing: str) -> str:
+    """Return `typed` as one of `known` spells it, or raise an error that lists them."""
+    if (key := typed.strip().casefold().replace("-", "_")) in known:
+        return key
+    raise InputError(
+        f"Unknown metric {typed!r}.{did_you_mean(key, known)} {listing} {', '.join(known)}."
+    )

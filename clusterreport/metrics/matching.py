@@ -1,12 +1,29 @@
-"""Scores that pair clusters with classes: purity, best matchings and BCubed."""
+"""Matching: line clusters up with classes, and count the rows in the right place."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from clusterreport.engines.reductions import Contingency, Floats, Ints
-from clusterreport.metrics.measure import past_limit, undefined
+from clusterreport.engines.arrays import Floats, Ints
+from clusterreport.engines.contingency import Contingency
+from clusterreport.metrics import advice
+from clusterreport.metrics.entry import Advice, FromLabels, Metric, Shared
+from clusterreport.metrics.mathml import frac, math, over, squared
+from clusterreport.metrics.measure import Measure, past_limit, undefined
 from clusterreport.metrics.numerics import assignment
+from clusterreport.metrics.uncertainty import influence
+from clusterreport.metrics.uncertainty.intervals import IntervalMethod
+
+_BAGGA = (
+    "Bagga and Baldwin (1998), Entity-based cross-document coreferencing using the vector space "
+    "model. COLING-ACL, 79–85."
+)
+_ONE_EACH = Advice("Each class should get exactly one cluster.", "one_cluster_per_class")
+_EXTRA_CLUSTERS = Advice(
+    "There are more clusters than classes: rows in the extra clusters count as wrong, however "
+    "pure those are.",
+    "more_clusters_than_classes",
+)
 
 TOO_TANGLED = past_limit(
     "The clusters are too many and too tangled for an exact matching: the limit is "
@@ -15,86 +32,256 @@ TOO_TANGLED = past_limit(
 ONE_CLASS = undefined("one_class", "The reference has one class, which leaves nothing to rescale.")
 
 
-def _private(codes: Ints, loose: int | None) -> Ints:
+def _private(codes: Ints, singletons: int | None) -> Ints:
     """Give each cell of singletons a code of its own, as no other cell competes for them."""
-    if loose is None:
+    if singletons is None:
         return codes
-    is_loose = codes == loose
-    return np.where(is_loose, codes.max() + np.cumsum(is_loose), codes)
+    alone = codes == singletons
+    return np.where(alone, codes.max() + np.cumsum(alone), codes)
 
 
 def _matched_items(table: Contingency, cells: Ints) -> Ints:
-    """Singletons on both sides all match; on one side only, one of them does."""
-    if table.loose_row is None or table.loose_column is None:
+    """Return the items that these cells match. Singletons all match only each other."""
+    if table.singleton_row is None or table.singleton_column is None:
         return table.shared[cells]
-    both = (table.row[cells] == table.loose_row) & (table.column[cells] == table.loose_column)
+    both = (table.row[cells] == table.singleton_row) & (
+        table.column[cells] == table.singleton_column
+    )
     return np.where(both, table.weight[cells], table.shared[cells])
 
 
-def _best(table: Contingency, gain: Floats) -> Ints | None:
-    rows, columns = _private(table.row, table.loose_row), _private(table.column, table.loose_column)
-    return assignment.best_matching(rows, columns, gain)
+def _best(
+    tables: Sequence[Contingency], gain: Callable[[Contingency], Floats]
+) -> list[Ints | None]:
+    return assignment.best_matchings(
+        [
+            (_private(t.row, t.singleton_row), _private(t.column, t.singleton_column), gain(t))
+            for t in tables
+        ]
+    )
 
 
-def matched_cells(table: Contingency) -> Ints | None:
-    """The cells of the one-to-one matching with the most items; None past the limits."""
-    return _best(table, table.shared.astype(np.float64))
+@Shared
+def matched_cells(tables: Sequence[Contingency]) -> list[Ints | None]:
+    """Return the cells of the one-to-one matching with the most items; None past the limits."""
+    return _best(tables, lambda table: table.shared.astype(np.float64))
 
 
-def matched_items(table: Contingency, matched: Ints) -> int:
-    return int(_matched_items(table, matched).sum())
+@Shared
+def _matched_by_share(tables: Sequence[Contingency]) -> list[Ints | None]:
+    return _best(tables, lambda table: table.shared / table.class_size)
 
 
-def nca(table: Contingency) -> float | None:
-    """The mean share of a class in its matched cluster, with 1/k at 0. Needs two classes."""
-    cells = _best(table, table.shared / table.class_size)
-    if cells is None:
-        return None
+def matched_items(table: Contingency) -> int | None:
+    cells = matched_cells(table)
+    return None if cells is None else int(_matched_items(table, cells).sum())
+
+
+def accuracy(table: Contingency) -> float | Measure:
+    matched = matched_items(table)
+    return TOO_TANGLED if matched is None else matched / table.items
+
+
+def nca(table: Contingency) -> float | Measure:
+    if table.pairs.identical:
+        return 1.0
+    if table.pairs.reference == table.pairs.total:
+        return ONE_CLASS
+    if (cells := _matched_by_share(table)) is None:
+        return TOO_TANGLED
     shares = float((_matched_items(table, cells) / table.class_size[cells]).sum())
     return (shares - 1) / (table.groups[0] - 1)
 
 
 def purity(table: Contingency) -> float:
-    """The share of items that belong to their cluster's most common class."""
     largest = np.zeros(table.column.max() + 1, np.int64)
     np.maximum.at(largest, table.column, table.shared)
-    if table.loose_column is not None and table.loose_column < len(largest):
-        largest[table.loose_column] = table.weight[table.column == table.loose_column].sum()
+    if table.singleton_column is not None and table.singleton_column < len(largest):
+        largest[table.singleton_column] = table.weight[table.column == table.singleton_column].sum()
     return int(largest.sum()) / table.items
 
 
-def bcubed_precision(table: Contingency) -> float:
-    """The share of an item's cluster that has its class, averaged over items."""
-    return float((table.shared / table.cluster_size * table.weight).sum()) / table.items
+def _bcubed(combine: Callable[[float, float], tuple[float, float, float]]) -> FromLabels:
+    """Return the scoring of a function of B-cubed precision and recall.
+
+    `combine` takes the two, and returns the score and its derivative by each.
+    """
+
+    def score(table: Contingency) -> float:
+        return combine(*_precision_and_recall(table))[0]
+
+    def chance(table: Contingency) -> float:
+        # Shuffled, an item matches itself, and each companion as often as any pair does.
+        def expected(groups: int, together: int) -> float:
+            itself = groups / table.items
+            return itself + (1 - itself) * together / max(table.pairs.total, 1)
+
+        (classes, clusters), pairs = table.groups, table.pairs
+        return combine(expected(clusters, pairs.reference), expected(classes, pairs.clustering))[0]
+
+    method = IntervalMethod(influence.on_bcubed, lambda _, both: influence.mixed(*both, combine))
+    return FromLabels(score, chance, method)
 
 
-def bcubed_recall(table: Contingency) -> float:
-    """The share of an item's class that is in its cluster, averaged over items."""
-    return float((table.shared / table.class_size * table.weight).sum()) / table.items
+@Shared
+def _precision_and_recall(tables: Sequence[Contingency]) -> list[tuple[float, float]]:
+    def mean_share(table: Contingency, size: Ints) -> float:
+        return float((table.shared / size * table.weight).sum()) / table.items
+
+    return [(mean_share(t, t.cluster_size), mean_share(t, t.class_size)) for t in tables]
 
 
-def bcubed_f1(table: Contingency) -> float:
-    """The harmonic mean of BCubed precision and recall."""
-    return _harmonic(bcubed_precision(table), bcubed_recall(table))
+def _harmonic(precision: float, recall: float) -> tuple[float, float, float]:
+    total = precision + recall
+    return 2 * precision * recall / total, 2 * (recall / total) ** 2, 2 * (precision / total) ** 2
 
 
-def bcubed_by_chance(table: Contingency) -> dict[str, float]:
-    """Shuffled, an item matches itself, and each companion as often as any pair does."""
-
-    def expected(groups: int, together: int) -> float:
-        itself = groups / table.items
-        return itself + (1 - itself) * together / max(table.pairs.total, 1)
-
-    precision = expected(table.groups[1], table.pairs.reference)
-    recall = expected(table.groups[0], table.pairs.clustering)
-    f1 = _harmonic(precision, recall)
-    return {"bcubed_precision": precision, "bcubed_recall": recall, "bcubed_f1": f1}
-
-
-def _harmonic(first: float, second: float) -> float:
-    return 2 * first * second / (first + second)
-
-
-SCORES: dict[str, Callable[[Contingency], float]] = {
-    score.__name__: score for score in (purity, bcubed_precision, bcubed_recall, bcubed_f1)
-}
+ENTRIES = (
+    Metric(
+        key="accuracy",
+        name="matched accuracy",
+        short="Accuracy",
+        family="matching",
+        scoring=FromLabels(
+            accuracy,
+            "simulate",
+            IntervalMethod(matched_items, influence.on_accuracy, paired=False),
+            [matched_cells],
+        ),
+        meaning="The share of rows in the right place, once each class is paired with a cluster "
+        "of its own in the best possible way.",
+        formula="accuracy = max_M Σ_(i,j)∈M n_ij / n",
+        mathml=math("accuracy =", over("max", "M"), over("∑", "( i , j ) ∈ M"), frac("n_ij", "n")),
+        symbols="M pairs classes with clusters, one to one. Of n rows, n_ij are in class i and "
+        "cluster j.",
+        range="0 to 1.",
+        chance="A little over 1/k with k equal groups on each side. A single cluster scores the "
+        "share of the largest class.",
+        use=(
+            Advice("You have reference labels and want a plain share of rows.", "has_truth"),
+            _ONE_EACH,
+        ),
+        avoid=(
+            advice.NO_TRUTH,
+            _EXTRA_CLUSTERS,
+            Advice("Small classes matter: losing one costs only its few rows.", "small_classes"),
+        ),
+        reference="Meilă and Heckerman (2001), An experimental comparison of model-based "
+        "clustering methods. Machine Learning 42, 9–29.",
+        symmetric=True,
+        headline=True,
+        outlook="it credits each class with only one cluster, and ignores where the other rows go",
+    ),
+    Metric(
+        key="nca",
+        name="normalized clustering accuracy",
+        short="NCA",
+        family="matching",
+        scoring=FromLabels(nca, "simulate", shares=[_matched_by_share]),
+        meaning="Accuracy in which every class counts the same, however small. Each class scores "
+        "the share of it that lies in its paired cluster, and the average is rescaled so that "
+        "a single cluster scores 0.",
+        formula="NCA = (max_M Σ_(i,j)∈M (n_ij / a_i) − 1) / (k − 1)",
+        mathml=math(
+            "NCA =",
+            over("max", "M"),
+            frac("1", "k − 1"),
+            "(",
+            over("∑", "( i , j ) ∈ M"),
+            frac("n_ij", "a_i"),
+            "− 1 )",
+        ),
+        symbols="M pairs the k classes with clusters, one to one; a class left over scores 0. Of "
+        "the a_i rows of class i, n_ij are in cluster j.",
+        range="0 to 1 with no more clusters than classes. With more it can be negative, but "
+        "stays above −1/(k − 1), and so above −1.",
+        chance="A little over 0 with as many clusters as classes.",
+        use=(Advice("Small classes matter as much as big ones.", "small_classes"), _ONE_EACH),
+        avoid=(advice.NO_TRUTH, _EXTRA_CLUSTERS),
+        reference="Gagolewski (2025), Normalised clustering accuracy: an asymmetric external "
+        "cluster validity measure. Journal of Classification 42, 2–30.",
+        low=-1.0,
+    ),
+    Metric(
+        key="purity",
+        name="purity",
+        short="Purity",
+        family="matching",
+        scoring=FromLabels(purity, "simulate", IntervalMethod(influence.on_purity)),
+        meaning="The share of rows that belong to the most common class of their cluster.",
+        formula="purity = (1 / n) Σ_j max_i n_ij",
+        mathml=math("purity =", frac("1", "n"), over("∑", "j"), over("max", "i"), "n_ij"),
+        symbols="Of n rows, n_ij are in class i and cluster j.",
+        range="0 to 1, and never below the share of the largest class.",
+        chance="At least the share of the largest class, and higher as clusters multiply.",
+        use=(advice.FIND_MERGES,),
+        avoid=(advice.NO_TRUTH, advice.BLIND_TO_SPLITS, advice.FAVOURS_MORE_CLUSTERS),
+        reference="Zhao and Karypis (2004), Empirical and theoretical comparisons of selected "
+        "criterion functions for document clustering. Machine Learning 55(3), 311–331.",
+        favours_more_clusters=True,
+    ),
+    Metric(
+        key="bcubed_precision",
+        name="B-cubed precision",
+        short="B³ precision",
+        family="matching",
+        scoring=_bcubed(lambda precision, recall: (precision, 1, 0)),
+        meaning="For the average row, the share of its cluster that is of its own class.",
+        formula="P = (1 / n) Σ_ij n_ij² / b_j",
+        mathml=math("P =", frac("1", "n"), over("∑", "i , j"), frac(squared("n_ij"), "b_j")),
+        symbols="Of n rows, b_j are in cluster j, and n_ij of those in class i.",
+        range="0 to 1.",
+        chance="About 1/k with k equal classes, and higher as clusters multiply.",
+        use=(advice.FIND_MERGES,),
+        avoid=(advice.NO_TRUTH, advice.BLIND_TO_SPLITS),
+        reference=_BAGGA,
+        favours_more_clusters=True,
+    ),
+    Metric(
+        key="bcubed_recall",
+        name="B-cubed recall",
+        short="B³ recall",
+        family="matching",
+        scoring=_bcubed(lambda precision, recall: (recall, 0, 1)),
+        meaning="For the average row, the share of its class that is in its own cluster.",
+        formula="R = (1 / n) Σ_ij n_ij² / a_i",
+        mathml=math("R =", frac("1", "n"), over("∑", "i , j"), frac(squared("n_ij"), "a_i")),
+        symbols="Of n rows, a_i are in class i, and n_ij of those in cluster j.",
+        range="0 to 1.",
+        chance="About 1/k with k equal clusters, and higher as classes multiply.",
+        use=(advice.FIND_SPLITS,),
+        avoid=(advice.NO_TRUTH, advice.BLIND_TO_MERGES),
+        reference=_BAGGA,
+    ),
+    Metric(
+        key="bcubed_f1",
+        name="B-cubed F1",
+        short="B³ F1",
+        family="matching",
+        scoring=_bcubed(_harmonic),
+        meaning="The harmonic mean of B-cubed precision and recall. Every row weighs the same, "
+        "so big clusters dominate it less than they do the pair scores.",
+        formula="F1 = 2 P R / (P + R)",
+        mathml=math("F_1 =", frac("2 · P · R", "P + R")),
+        symbols="P and R are the B-cubed precision and recall.",
+        range="0 to 1.",
+        chance="About 1/k with k equal groups on each side, and higher with few rows in each.",
+        use=(
+            Advice(
+                "There are many small clusters, as when grouping duplicate records.",
+                "few_rows_per_cluster",
+            ),
+        ),
+        avoid=(
+            advice.NO_TRUTH,
+            Advice(
+                "Most rows are alone in their class: grouping nothing at all then scores high.",
+                "mostly_alone",
+            ),
+        ),
+        reference=f"{_BAGGA} Amigó, Gonzalo, Artiles and Verdejo (2009), A comparison of "
+        "extrinsic clustering evaluation metrics based on formal constraints. Information "
+        "Retrieval 12(4), 461–486.",
+        symmetric=True,
+    ),
+)

@@ -1,10 +1,16 @@
 """A score as a metric hands it over."""
 
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from clusterreport.engines.arrays import Floats
+from clusterreport.result.base import Score
 
 
 class Measure(NamedTuple):
-    """The fields of a score's row that a metric decides."""
+    """The fields of a `Score`. A metric leaves `rows` to whoever called it."""
 
     value: float | None
     low: float | None = None
@@ -13,6 +19,9 @@ class Measure(NamedTuple):
     chance: float | None = None
     reason: str | None = None
     note: str | None = None
+    rows: int = 0
+    by_cluster: Floats | None = None
+    """A score for each label code, which fills the column of `clusters` with the metric's key."""
 
 
 def undefined(reason: str, note: str) -> Measure:
@@ -21,6 +30,19 @@ def undefined(reason: str, note: str) -> Measure:
 
 def past_limit(note: str) -> Measure:
     return undefined("past_limit", note)
+
+
+def as_measure(score: float | Measure) -> Measure:
+    return score if isinstance(score, Measure) else Measure(score)
+
+
+def score_frame(
+    row: type[Score], keys: Sequence[str], rows: Iterable[tuple[tuple[Any, ...], Measure]]
+) -> pl.DataFrame:
+    """Return a table of `row` from measures, each with its values of the other columns, `keys`."""
+    dtypes = row.dtypes()
+    schema = {name: dtypes[name] for name in (*keys, *Measure._fields[:-1])}
+    return pl.DataFrame([(*named, *measure[:-1]) for named, measure in rows], schema, orient="row")
 
 
 NO_ROWS = undefined("no_rows", "No row has all that this score needs.")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from math import ceil, floor, log10
 
-from clusterreport.catalog.entry import Metric
+from clusterreport.metrics.entry import Metric
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from clusterreport.catalog import FAMILIES, METRICS, Advice, Family, Metric, lookup
+from clusterreport.metrics import FAMILIES, METRICS, lookup
+from clusterreport.metrics.entry import Advice, Family, Metric
 
 _INTRODUCTION = """\
 # Metrics

@@ -5,7 +5,7 @@ from datetime import date
 
 from altair.utils.schemapi import debug_mode
 
-from clusterreport.catalog import METRICS
+from clusterreport.metrics import METRICS
 from clusterreport.report.charts.trends import trend_chart
 from clusterreport.report.page import environment
 from clusterreport.report.sections.runs import record_heading, score_of, trends

@@ -13,7 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from clusterreport import text
-from clusterreport.catalog import FAMILIES
+from clusterreport.metrics import FAMILIES
 from clusterreport.report.charts.clusters import contingency_chart, projection_chart
 from clusterreport.report.charts.flows import flow_chart
 from clusterreport.report.charts.scores import sweep_chart, timeline_chart

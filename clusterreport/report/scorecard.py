@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from clusterreport.catalog import METRICS
-from clusterreport.catalog.entry import Metric
+from clusterreport.metrics import METRICS
+from clusterreport.metrics.entry import Metric
 from clusterreport.result.base import Score
 from clusterreport.text import decimals_for, number
 

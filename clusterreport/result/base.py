@@ -34,7 +34,7 @@ class Row(Model):
         return pl.Schema({name: dtype(f.annotation) for name, f in cls.model_fields.items()})
 
 
-class Rows:
+class TableOf:
     """Marks a field as a table: a Polars frame in memory, and a list of `row` in JSON."""
 
     def __init__(self, row: type[Row]) -> None:
@@ -74,7 +74,7 @@ class Score(Row):
     note: str | None = None
 
 
-Scores = Annotated[pl.DataFrame, Rows(Score)]
+Scores = Annotated[pl.DataFrame, TableOf(Score)]
 
 
 class Finding(Model):

@@ -12,7 +12,7 @@ from clusterreport.result.base import (
     PairCounts,
     Result,
     Row,
-    Rows,
+    TableOf,
     with_headline,
 )
 
@@ -83,8 +83,8 @@ class ComparisonResult(Result):
     membership: Membership
     events: tuple[Event, ...]
     event_counts: dict[str, int]
-    flows: Annotated[pl.DataFrame, Rows(Flow)]
-    clusters: Annotated[pl.DataFrame, Rows(ChangeRow)]
+    flows: Annotated[pl.DataFrame, TableOf(Flow)]
+    clusters: Annotated[pl.DataFrame, TableOf(ChangeRow)]
     pairs: PairCounts
     entropies: Entropies
 

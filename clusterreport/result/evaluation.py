@@ -14,8 +14,8 @@ from clusterreport.result.base import (
     PairCounts,
     Result,
     Row,
-    Rows,
     Score,
+    TableOf,
     with_headline,
 )
 from clusterreport.result.run import Run
@@ -134,7 +134,7 @@ class Labelling(Model):
 
 
 class Truth(Labelling):
-    """`silhouette` is that of the classes themselves, as a yardstick for the clusterings'."""
+    """`silhouette` is that of the classes themselves, to hold the clusterings' against."""
 
     silhouette: float | None = None
 
@@ -250,11 +250,11 @@ class EvaluationResult(Result):
     truth_join: TruthJoin | None = None
     features: Features | None = None
     slicings: tuple[Slicing, ...] = ()
-    slices: Annotated[pl.DataFrame, Rows(SliceScore)]
-    agreement: Annotated[pl.DataFrame, Rows(AgreementScore)]
-    clusters: Annotated[pl.DataFrame, Rows(ClusterRow)]
-    classes: Annotated[pl.DataFrame, Rows(ClassRow)]
-    profiles: Annotated[pl.DataFrame, Rows(ProfileRow)]
+    slices: Annotated[pl.DataFrame, TableOf(SliceScore)]
+    agreement: Annotated[pl.DataFrame, TableOf(AgreementScore)]
+    clusters: Annotated[pl.DataFrame, TableOf(ClusterRow)]
+    classes: Annotated[pl.DataFrame, TableOf(ClassRow)]
+    profiles: Annotated[pl.DataFrame, TableOf(ProfileRow)]
     projection: Projection | None = None
     checks: tuple[Check, ...] = ()
     run: Run | None = None

@@ -23,7 +23,7 @@ def source_info(
 def provenance(
     verb: str, arguments: Sequence[object], sources: Sequence[SourceInfo], options: Scoring
 ) -> Provenance:
-    """`arguments` are the command's data, as they were passed in."""
+    """Return the provenance. `arguments` are the command's data, as they were passed in."""
     values = {name: _plain(name, value, sources) for name, value in options}
     named = [
         *arguments,
@@ -47,7 +47,7 @@ def provenance(
 
 
 def _locations(data: object) -> list[str]:
-    """The paths or URLs that `data` is; none if it is in memory."""
+    """Return the paths or URLs that `data` is; none if it is in memory."""
     parts = data if isinstance(data, list | tuple) else [data]
     named = all(isinstance(part, str) or hasattr(part, "__fspath__") for part in parts)
     return [redact(str(part)) for part in parts] if named else []

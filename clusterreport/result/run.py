@@ -43,7 +43,7 @@ class RunRecord(Model):
     baseline: Movement | None = None
 
     def name_for(self, clustering: str, later: "RunRecord") -> str | None:
-        """What this run called a clustering of a `later` one, whose column may be renamed."""
+        """Return what this run called a clustering of a `later` one, which may be renamed."""
         if clustering in self.scores:
             return clustering
         gone = self.scores.keys() - later.scores.keys()

@@ -65,8 +65,13 @@ def open_columnar(
                 return _if_uniform(frame, own, partitions, reading, len(files))
         return _aligned(files, origin, own, partitions)
 
+    def seekable(names: Sequence[str]) -> Rows:
+        # To find a slice, Polars reads the footer of every file before it.
+        cheap = len(files) < _MANY_SHARDS and not any(map(is_url, files))
+        return replace(read(names), seekable_files=files if cheap else ())
+
     check = partial(check_files, files, origin.format)
-    return Table(origin=origin, names=stored + keys, read=read, check_files=check)
+    return Table(origin=origin, names=stored + keys, read=seekable, check_files=check)
 
 
 def check_files(files: Sequence[str], kind: str, names: Sequence[str]) -> None:

@@ -5,14 +5,14 @@ from dataclasses import replace
 import polars as pl
 
 from clusterreport.sources.labels import spelled
-from clusterreport.sources.source import Source, id_column
+from clusterreport.sources.source import Source
 
 _MAX_INT64_DIGITS = 18
 
 
 def common_keys(left: Source, right: Source) -> tuple[Source, Source]:
-    """Both sources, with ids that are equal exactly where `label_text` spells them alike."""
-    keys = [id_column(place) for place in range(len(left.columns.id))]
+    """Return both sources, with ids that are equal exactly where `label_text` spells them alike."""
+    keys = left.columns.keys
     schemas = left.frame.collect_schema(), right.frame.collect_schema()
     common = {
         key: _whole_type(left, right, key) for key in keys if schemas[0][key] != schemas[1][key]
@@ -31,7 +31,7 @@ def common_keys(left: Source, right: Source) -> tuple[Source, Source]:
 
 
 def _whole_type(left: Source, right: Source, key: str) -> pl.DataType | None:
-    """An integer type that holds the key on both sides, since integers join fastest; or None."""
+    """Return an integer type that holds the key on both sides, if any: integers join fastest."""
     dtypes = [source.frame.collect_schema()[key] for source in (left, right)]
     if not all(dtype.is_numeric() and dtype != pl.UInt128 for dtype in dtypes):
         return None

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import replace
 
 from clusterreport.errors import InputError, did_you_mean
 from clusterreport.sources.source import Columns
@@ -10,25 +11,33 @@ from clusterreport.text import quoted
 
 
 def resolve(columns: Columns, available: Sequence[str], where: str) -> Columns:
-    """Spell `columns` as the source does, and expand feature patterns.
+    """Return `columns` as the source `where` spells them, with feature patterns expanded."""
 
-    `where` names the source in messages.
-    """
-    labels = tuple(find(name, available, where) for name in columns.labels)
-    keys = tuple(find(name, available, where) for name in columns.id)
-    count = None if columns.count is None else find(columns.count, available, where)
-    taken = {*labels, *keys, count}
+    def one(name: str | None) -> str | None:
+        return None if name is None else find(name, available, where)
+
+    def each(names: Sequence[str]) -> tuple[str, ...]:
+        return tuple(find(name, available, where) for name in names)
+
+    found = Columns(
+        pred=each(columns.pred),
+        by=each(columns.by),
+        truth=one(columns.truth),
+        id=each(columns.id),
+        count=one(columns.count),
+    )
+    taken = set(found.names)
     features: list[str] = []
     for name in columns.features:
         if is_pattern(name) and not spellings(name, available):
             features += _expand(name, [other for other in available if other not in taken], where)
         else:
             features.append(find(name, available, where))
-    return Columns(labels=labels, id=keys, features=tuple(dict.fromkeys(features)), count=count)
+    return replace(found, features=tuple(dict.fromkeys(features)))
 
 
 def find(name: str, available: Sequence[str], where: str) -> str:
-    """The one column that `name` stands for."""
+    """Return the one column that `name` stands for."""
     found = spellings(name, available)
     if len(found) == 1:
         return found[0]
@@ -45,7 +54,7 @@ def find(name: str, available: Sequence[str], where: str) -> str:
 
 
 def spellings(name: str, available: Sequence[str]) -> list[str]:
-    """The columns named exactly `name` or, failing that, named so in another case."""
+    """Return the columns named exactly `name` or, failing that, named so in another case."""
     if name in available:
         return [other for other in available if other == name]
     folded = _folded(name)
@@ -53,7 +62,7 @@ def spellings(name: str, available: Sequence[str]) -> list[str]:
 
 
 def is_present(name: str, available: Sequence[str]) -> bool:
-    """Whether a name or a pattern stands for any of these columns."""
+    """Return whether a name or a pattern stands for any of these columns."""
     return bool(spellings(name, available) or (is_pattern(name) and _matching(name, available)))
 
 

@@ -21,9 +21,7 @@ from clusterreport.sources.source import (
     Columns,
     Source,
     diagnosed,
-    feature_column,
-    id_column,
-    label_column,
+    feature_columns,
 )
 from clusterreport.sources.table import (
     Rows,
@@ -42,14 +40,12 @@ Check = Callable[[], None]
 
 
 def open_source(data: object, columns: Columns, reading: Reading) -> Source:
-    """`data` is a path, a folder, a glob, a URL, a list of those, or a table in memory."""
+    """Open a path, a folder, a glob, a URL, a list of those, or a table in memory."""
     mentioned = where_names(reading.where)
-    table = _open_table(data, reading, _names(columns) + mentioned)
+    table = _open_table(data, reading, columns.names + mentioned)
     location = table.origin.location
     columns = resolve(columns, table.names, location)
-    names = list(
-        dict.fromkeys(_names(columns) + [find(n, table.names, location) for n in mentioned])
-    )
+    names = list(dict.fromkeys(columns.names + [find(n, table.names, location) for n in mentioned]))
     checks: list[Check] = [partial(table.check_files, names)]
     diagnose = partial(_diagnose, checks, location)
     with diagnosed(diagnose):
@@ -57,12 +53,9 @@ def open_source(data: object, columns: Columns, reading: Reading) -> Source:
         rows = replace(rows, frame=rows.frame.select(map(column, names)))
         # Types come from every row, so that a label's spelling doesn't depend on the filter.
         schema = rows.frame.collect_schema()
-        labels = {
-            name: _label(rows, name, schema[name], location)
-            for name in dict.fromkeys(columns.labels + columns.id)
-        }
-        typed = {label_column(i): labels[name] for i, name in enumerate(columns.labels)}
-        typed |= {id_column(i): labels[name] for i, name in enumerate(columns.id)}
+        wanted = columns.labels | columns.keys
+        labels = {n: _label(rows, n, schema[n], location) for n in dict.fromkeys(wanted.values())}
+        typed = {fixed: labels[name] for fixed, name in wanted.items()}
         rows = replace(rows, frame=filtered(rows, reading.where, location))
         width = None
         features = columns.features
@@ -72,7 +65,8 @@ def open_source(data: object, columns: Columns, reading: Reading) -> Source:
             features = ()
         counts = () if columns.count is None else (columns.count,)
         numbers = _numbers(rows, list(dict.fromkeys(features + counts)), location)
-        typed |= {feature_column(i): numbers[n].cast(pl.Float64) for i, n in enumerate(features)}
+        floats = [numbers[name].cast(pl.Float64) for name in features]
+        typed |= dict(zip(feature_columns(len(features)), floats, strict=True))
         if columns.count is not None:
             typed[COUNT] = numbers[columns.count]
     return Source(
@@ -80,12 +74,13 @@ def open_source(data: object, columns: Columns, reading: Reading) -> Source:
         origin=table.origin,
         columns=columns,
         embedding_width=width,
+        seekable_files=rows.seekable_files if reading.where is None else (),
         diagnose=diagnose,
     )
 
 
 def label_like(data: object, reading: Reading) -> list[str]:
-    """The columns whose first rows repeat a few values, as labels do."""
+    """Return the columns whose first rows repeat a few values, as labels do."""
     table = _open_table(data, reading, ())
     names = [name for name in table.names if name and table.names.count(name) == 1]
     with reading_from(table.origin.location):
@@ -102,11 +97,6 @@ def _looks_like_labels(values: pl.Series) -> bool:
         if (numbers != numbers.floor()).any():
             return False
     return 0 < values.n_unique() <= max(len(values) // 2, min(len(values) - 1, 10))
-
-
-def _names(columns: Columns) -> list[str]:
-    count = [] if columns.count is None else [columns.count]
-    return [*columns.labels, *columns.id, *columns.features, *count]
 
 
 def _open_table(data: object, reading: Reading, wanted: Sequence[str]) -> Table:

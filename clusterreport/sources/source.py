@@ -1,52 +1,72 @@
 """A source with its columns resolved, typed and under fixed internal names."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
 from clusterreport.errors import InputError
 
-COUNT = "count"
-EMBEDDING = "embedding"
+TRUTH, COUNT, EMBEDDING = "truth", "count", "embedding"
+ONLY_CLUSTERING = "pred_0"
 
 SCAN_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
 
-def label_column(place: int) -> str:
-    return f"label_{place}"
-
-
-def id_column(place: int) -> str:
-    return f"id_{place}"
-
-
-def feature_column(place: int) -> str:
-    return f"feature_{place}"
+def feature_columns(width: int) -> list[str]:
+    return [f"feature_{index}" for index in range(width)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Columns:
-    """Users' column names, by the part they play. A column may play several."""
+    """Users' column names, by the role that they play. A column may play several.
 
-    labels: tuple[str, ...] = ()
+    The properties map a column's fixed name in a `Source` to the user's name for it.
+    """
+
+    pred: tuple[str, ...] = ()
+    by: tuple[str, ...] = ()
+    truth: str | None = None
     id: tuple[str, ...] = ()
     features: tuple[str, ...] = ()
     count: str | None = None
 
+    @cached_property
+    def clusterings(self) -> dict[str, str]:
+        return {f"pred_{index}": name for index, name in enumerate(self.pred)}
+
+    @cached_property
+    def slicers(self) -> dict[str, str]:
+        return {f"by_{index}": name for index, name in enumerate(self.by)}
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        return self.clusterings | self.slicers | ({} if self.truth is None else {TRUTH: self.truth})
+
+    @cached_property
+    def keys(self) -> dict[str, str]:
+        return {f"id_{index}": name for index, name in enumerate(self.id)}
+
+    @property
+    def names(self) -> list[str]:
+        """The user's name of every column, once each."""
+        count = () if self.count is None else (self.count,)
+        return list(dict.fromkeys((*self.labels.values(), *self.id, *self.features, *count)))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Origin:
-    """Where rows came from, with no secret in it."""
+    """Where rows came from, with no secret in it. Data in memory has no `files`.
+
+    `name` is short, for a title. `location` is as the user gave it, for messages.
+    """
 
     name: str
-    """Short, for a title: "customers.parquet", "data frame"."""
     location: str
-    """As the user gave it, for messages and provenance."""
     format: str
     files: int = 0
-    """0 for data in memory."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,17 +75,19 @@ class Source:
 
     `frame` has these columns and no others, already filtered by `where`:
 
-    - `label_column(i)` and `id_column(i)`, in any flat type but Categorical, Enum and Null.
+    - `columns.labels` and `columns.keys`, in any flat type but Categorical, Enum and Null.
       Equal values are equal labels, and a missing one is null, never NaN.
-    - `feature_column(i)` as Float64; or `EMBEDDING`, an Array of Float32 or Float64.
+    - `feature_columns` as Float64; or `EMBEDDING`, an Array of Float32 or Float64.
     - `COUNT`, in a numeric type, where asked for. Its values are checked by whoever scans them.
     """
 
     frame: pl.LazyFrame
     origin: Origin
     columns: Columns
-    """As the source spells them, with patterns expanded."""
+    """The names are as the source spells them, with patterns expanded."""
     embedding_width: int | None = None
+    seekable_files: Sequence[str] = ()
+    """The local files that `frame` scans, if any slice of it is cheap to read on its own."""
     diagnose: Callable[[BaseException], InputError]
     """Finds the file, column or row behind a failed scan."""
 

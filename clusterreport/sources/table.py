@@ -35,6 +35,7 @@ class Rows:
     """The columns that are strings only because the format has no types, or its shards disagree."""
     padded: Collection[str] = ()
     """String columns known to hold only digits, such as the partition month=07."""
+    seekable_files: Sequence[str] = ()
     semicolons: bool = False
     """Separated by semicolons, as in the countries where 1.234 is a thousand and more."""
 

@@ -117,7 +117,7 @@ def test_bad_input_exits_with_2_and_leaves_all_as_it_was(command, tmp_path, line
 
 
 def test_an_unexpected_failure_exits_with_1(command, monkeypatch):
-    monkeypatch.setattr("clusterreport.api.evaluation", lambda *_: 1 / 0)
+    monkeypatch.setattr("clusterreport.api.run_evaluation", lambda *_: 1 / 0)
     done = command(EVALUATE)
     assert done.code == 1 and "ZeroDivisionError" in done.err
 

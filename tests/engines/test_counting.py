@@ -1,15 +1,20 @@
+import os
 from collections import Counter
 from datetime import date
 from decimal import Decimal
+from itertools import combinations
 
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import clusterreport as cr
-from clusterreport.engines import protocol
+from clusterreport.engines import refusals, tables
+from clusterreport.engines.labels import regroup
 from clusterreport.engines.local import counting
 from clusterreport.engines.local import engine as local
+from clusterreport.metrics.numerics import assignment
 from clusterreport.options import Reading
 from clusterreport.sources import open_source
 from clusterreport.sources.source import Columns
@@ -32,11 +37,15 @@ KINDS = {
 
 
 @pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(("joint_cells", "where"), [(10**6, None), (150, None), (40, "n >= 0")])
 @pytest.mark.parametrize("kind", KINDS)
-def test_counts_equal_a_tally_of_the_rows(kind, weighted, monkeypatch, tmp_path):
-    monkeypatch.setattr(local, "_LABEL_BATCH", 150)
-    monkeypatch.setattr(local, "_at_least", lambda _, stream: pl.concat(stream).iter_slices(64))
-    monkeypatch.setattr(counting, "_BUFFERED_VALUES", 700)
+def test_counts_equal_a_tally_of_the_rows(
+    kind, joint_cells, where, weighted, monkeypatch, tmp_path
+):
+    """In slices or, with a filter, in batches; jointly, apart, or first one and then the other."""
+    monkeypatch.setattr(local, "_SLICE_VALUES", 500)
+    monkeypatch.setattr(local, "_LABEL_BATCH_VALUES", 500)
+    monkeypatch.setattr(counting, "_MOST_JOINT_CELLS", joint_cells)
     random = np.random.default_rng(0)
     makers = [KINDS[kind], KINDS["small"], KINDS["rising"], KINDS["text"]]
     frame = pl.DataFrame(
@@ -48,9 +57,9 @@ def test_counts_equal_a_tally_of_the_rows(kind, weighted, monkeypatch, tmp_path)
         }
     )
     weights = random.integers(0, 3, 500) * 2**33 if weighted else np.ones(500, int)
-    columns = Columns(labels=tuple(frame.columns), count="n" if weighted else None)
+    columns = Columns(pred=tuple(frame.columns), count="n" if weighted else None)
     frame.with_columns(n=weights).write_parquet(tmp_path / "rows")
-    engine = local.LocalEngine(open_source(tmp_path / "rows", columns, Reading()))
+    engine = local.LocalEngine(open_source(tmp_path / "rows", columns, Reading(where=where)))
     for groupings in (
         [(0, 3)],
         [(0, 1), (2, 0), (3,), (3, 0, 1)],
@@ -59,7 +68,11 @@ def test_counts_equal_a_tally_of_the_rows(kind, weighted, monkeypatch, tmp_path)
         [(1, 3)],
         [(0, 1, 2, 3)],
     ):
-        for grouping, table in zip(groupings, engine.counts(groupings), strict=True):
+        wanted = [[f"pred_{index}" for index in grouping] for grouping in groupings]
+        found = engine.counts([tuple(names) for names in wanted])
+        assert not any(table.drop("weight").is_duplicated().any() for table in found)
+        for grouping, names in zip(groupings, wanted, strict=True):
+            table = regroup(next(t for t in found if set(names) <= set(t.columns)), names)
             tally = Counter()
             for row, weight in zip(frame[:, list(grouping)].rows(), weights, strict=True):
                 tally[row] += weight
@@ -87,8 +100,44 @@ def test_an_export_that_changes_between_passes_is_an_error():
         cr.evaluate(source, pred="p", features="x")
 
 
+def test_a_file_that_is_replaced_between_slices_is_an_error(monkeypatch, tmp_path):
+    path = tmp_path / "rows.parquet"
+    pl.DataFrame({"p": [0, 1] * 50}).write_parquet(path)
+
+    def replace_then_count(parts, *arguments):
+        def replaced():
+            for part in parts:
+                yield part
+                os.utime(path, ns=(0, 0))
+
+        return counting.count(replaced(), *arguments)
+
+    monkeypatch.setattr(local, "count", replace_then_count)
+    with pytest.raises(cr.InputError, match="changed while it was being read"):
+        cr.evaluate(path, pred="p")
+
+
+@pytest.mark.parametrize("noise", ["cluster", "drop", "singletons"])
+@pytest.mark.parametrize("joint_cells", [10**6, 1])
+def test_pairs_scored_together_score_as_each_alone(noise, joint_cells, monkeypatch):
+    monkeypatch.setattr(counting, "_MOST_JOINT_CELLS", joint_cells)
+    monkeypatch.setattr(tables, "_CELLS_AT_ONCE", 500)
+    monkeypatch.setattr(assignment, "_CELLS_WORTH_AN_IMPORT", 60)
+    random = np.random.default_rng(0)
+    # The noise label's code differs from column to column, and two columns share no row.
+    frame = pl.DataFrame({f"c{k}": random.integers(-(k % 3), k + 2, 90) for k in range(6)})
+    half = pl.int_range(90) < 45
+    frame = frame.with_columns(pl.when(half).then("c4"), pl.when(~half).then("c5"))
+    together = cr.evaluate(frame, pred=frame.columns, noise=noise).agreement
+    assert together["reason"].drop_nulls().unique().to_list() == ["no_rows"]
+    monkeypatch.undo()
+    pairs = combinations(frame.columns, 2)
+    alone = pl.concat(cr.evaluate(frame, pred=pair, noise=noise).agreement for pair in pairs)
+    assert_frame_equal(together, alone, rel_tol=1e-12, abs_tol=1e-12)
+
+
 def test_too_many_combinations_are_refused(monkeypatch):
-    monkeypatch.setattr(protocol, "MAX_CELLS", 1000)
+    monkeypatch.setattr(refusals, "MAX_CELLS", 1000)
     ids = np.arange(5000)
     with pytest.raises(cr.InputError, match=r"1,000 combinations.*'t' by 'p'"):
         cr.evaluate({"t": ids, "p": ids}, truth="t", pred="p")

@@ -11,8 +11,8 @@ from tests.sources.reading import collected, opened, write
 
 
 def joined(data, truth, id=("id",)):
-    source, counts = join_truth(opened(data, "p", id=id), opened(truth, "t", id=id))
-    assert source.columns.labels == ("p", "t")
+    source, counts = join_truth(opened(data, "p", id=id), opened(truth, truth="t", id=id))
+    assert (source.columns.pred, source.columns.truth) == (("p",), "t")
     return collected(source)[-1], counts
 
 

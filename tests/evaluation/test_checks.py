@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from tests.analysis.test_findings import FAIR, GOOD, RANDOM, ROW, TRUTH, blobs, evaluate
 
-from clusterreport.catalog import INTRINSIC_METRICS, LABEL_METRICS, METRICS
 from clusterreport.evaluation.checks import CONDITIONS
+from clusterreport.metrics import INTRINSIC_METRICS, LABEL_METRICS, METRICS
 from clusterreport.result.evaluation import EvaluationResult
 
 X = blobs(TRUTH)

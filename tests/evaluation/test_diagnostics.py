@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import clusterreport as cr
-from clusterreport.evaluation.labelling import largest_first
+from clusterreport.engines.arrays import largest_first
 from tests.oracles import blobs, by_sklearn, noisy_copy
 
 CELLS = pl.DataFrame(

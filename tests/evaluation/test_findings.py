@@ -7,7 +7,7 @@ import pytest
 from sklearn import metrics as sk
 
 import clusterreport as cr
-from clusterreport.catalog import INTRINSIC_METRICS, LABEL_METRICS
+from clusterreport.metrics import INTRINSIC_METRICS, LABEL_METRICS
 
 ROOT = Path(__file__).parents[2]
 N = 1200

@@ -126,4 +126,4 @@ def test_the_job_file_in_the_manual_is_valid(site, monkeypatch):
     manual = (ROOT / "docs/scheduling.md").read_text("utf-8")
     job = read(site, "\n".join(re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)), top="")
     assert job.data == "/exports/2026-01-05.parquet"
-    assert len(job.limits) > 5
+    assert len(job.rules) > 5

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 from sklearn import metrics as sk
 
-from clusterreport.catalog import FAMILIES, INTRINSIC_METRICS, LABEL_METRICS, METRICS, lookup
 from clusterreport.errors import InputError
+from clusterreport.metrics import FAMILIES, INTRINSIC_METRICS, LABEL_METRICS, METRICS, lookup
+from clusterreport.metrics.entry import FromFeatures, FromLabels
 
 every_metric = pytest.mark.parametrize("metric", METRICS.values(), ids=METRICS)
 
@@ -60,12 +61,15 @@ def test_quoted_chance_figures_are_right():
     assert f"{sk.rand_score(*independent):.2f} with 10" in METRICS["rand"].chance
 
 
-def test_catalog_needs_no_numeric_library():
-    # An empty package stands in for clusterreport, whose own imports are not at issue here.
+def test_the_catalog_loads_no_library_that_only_some_runs_need():
     program = (
-        "import importlib.util as util, sys;"
-        "sys.modules['clusterreport'] = util.module_from_spec(util.find_spec('clusterreport'));"
-        "import clusterreport.catalog;"
-        "sys.exit(len({'polars', 'numpy'} & set(sys.modules)))"
+        "import sys, clusterreport.metrics;"
+        "sys.exit(len({'scipy', 'altair', 'pyarrow', 'narwhals'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+@every_metric
+def test_a_metric_is_scored_from_what_its_family_needs(metric):
+    needs_features = FAMILIES[metric.family].needs == "features"
+    assert isinstance(metric.scoring, FromFeatures if needs_features else FromLabels)

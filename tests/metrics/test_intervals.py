@@ -8,44 +8,51 @@ import polars as pl
 import pytest
 from scipy.stats import hypergeom
 
+from clusterreport import metrics as catalog
 from clusterreport.engines.contingency import contingencies
-from clusterreport.metrics import pairs
-from clusterreport.metrics.extrinsic import score_tables
-from clusterreport.metrics.uncertainty import influence, significance
-from clusterreport.metrics.uncertainty.intervals import (
-    PAIRED,
-    above_chance,
-    intervals,
-    paired_interval,
-)
+from clusterreport.metrics.scoring import INTERVALS, score_tables
+from clusterreport.metrics.uncertainty import significance
+from clusterreport.metrics.uncertainty.intervals import paired_interval
+from clusterreport.metrics.uncertainty.significance import above_chance
 
+PAIRED = [key for key, method in INTERVALS.items() if method.paired]
+PAIR_COUNTING = [key for key, metric in catalog.METRICS.items() if metric.family == "pairs"]
 METRICS = [*sorted(PAIRED), "accuracy"]
 INFORMATION = ["mi", "nmi", "ami", "v_measure", "homogeneity", "completeness", "vi"]
 RANGES = {"ari": (-0.5, 1), "ami": (-1, 1), "mi": (0, math.inf), "vi": (0, math.inf)}
 FILLED = np.array([[900, 120, 60, 200], [150, 1400, 90, 70], [80, 210, 600, 700]])
 
 
-def tables_of(stack, **loose):
+def tables_of(stack, **singletons):
     stack = np.array(stack)
     group, row, column = np.nonzero(stack)
     cells = {"group": group, "row": row, "column": column, "weight": stack[group, row, column]}
-    return list(contingencies(pl.DataFrame(cells), **loose).values())
+    return list(contingencies(pl.DataFrame(cells), **singletons).values())
 
 
-def table_of(counts, **loose):
-    return tables_of([counts], **loose)[0]
+def table_of(counts, **singletons):
+    return tables_of([counts], **singletons)[0]
 
 
 def scores(tables, metrics=METRICS):
     return [
-        {metric: measure.value for metric, measure in scored.measures.items()}
+        {metric: measure.value for metric, measure in scored.items()}
         for scored in score_tables(tables, metrics)
     ]
 
 
-def intervals_of(counts, metrics=METRICS, **loose):
-    table = table_of(counts, **loose)
-    return intervals(table, scores([table], metrics)[0])
+def intervals(table, metrics):
+    (measures,) = score_tables([table], list(metrics), metrics)
+    return {key: measure.note or (measure.low, measure.high) for key, measure in measures.items()}
+
+
+def influence(metric, table):
+    method = INTERVALS[metric]
+    return method.influence(table, method.prepare(table))
+
+
+def intervals_of(counts, metrics=METRICS, **singletons):
+    return intervals(table_of(counts, **singletons), metrics)
 
 
 def each_less_one(counts):
@@ -56,8 +63,8 @@ def each_less_one(counts):
         yield fewer
 
 
-def left_out(counts, metrics=METRICS, **loose):
-    found = scores(tables_of(list(each_less_one(counts)), **loose), metrics)
+def left_out(counts, metrics=METRICS, **singletons):
+    found = scores(tables_of(list(each_less_one(counts)), **singletons), metrics)
     return {metric: np.array([values[metric] for values in found]) for metric in metrics}
 
 
@@ -76,46 +83,48 @@ def paired(metric, joint):
     ]
     tables = table_of(first), table_of(second)
     one, other = (values[metric] for values in scores(tables, [metric]))
-    return one - other, paired_interval(metric, *tables, *places, joint[joint > 0], one - other)
+    return one - other, paired_interval(
+        INTERVALS[metric], *tables, *places, joint[joint > 0], one - other
+    )
 
 
 @pytest.mark.parametrize(
-    ("family", "metrics", "loose"),
+    ("metrics", "singletons"),
     [
-        (influence.pair_counting, pairs.SCORES, {}),
-        (influence.pair_counting, pairs.SCORES, {"loose_column": 3}),
-        (influence.pair_counting, pairs.SCORES, {"loose_row": 0, "loose_column": 3}),
-        (influence.information, INFORMATION, {}),
-        (influence.bcubed, ["bcubed_precision", "bcubed_recall", "bcubed_f1"], {}),
-        (influence.purity, ["purity"], {}),
+        (PAIR_COUNTING, {}),
+        (PAIR_COUNTING, {"singleton_column": 3}),
+        (PAIR_COUNTING, {"singleton_row": 0, "singleton_column": 3}),
+        (INFORMATION, {}),
+        (["bcubed_precision", "bcubed_recall", "bcubed_f1"], {}),
+        (["purity"], {}),
     ],
 )
-def test_influence_is_the_change_from_leaving_one_out(family, metrics, loose):
+def test_influence_is_the_change_from_leaving_one_out(metrics, singletons):
     counts = FILLED * 100
-    table = table_of(counts, **loose)
+    table = table_of(counts, **singletons)
     (whole,) = scores([table], list(metrics))
-    for metric, without in left_out(counts, list(metrics), **loose).items():
-        effect, change = family(table)(metric), whole[metric] - without
+    for metric, without in left_out(counts, list(metrics), **singletons).items():
+        effect, change = influence(metric, table), whole[metric] - without
         assert effect.cell == pytest.approx(change, abs=2e-4 * abs(change).max()), metric
         assert effect.score == pytest.approx(whole[metric], abs=1e-4 if metric == "ami" else 1e-12)
 
 
-@pytest.mark.parametrize("metric", pairs.SCORES)
+@pytest.mark.parametrize("metric", PAIR_COUNTING)
 def test_fall_bounds_an_item_in_an_empty_cell(metric):
     counts = np.diag([5000, 3000, 200])
-    fall = influence.pair_counting(table_of(counts))(metric).fall
+    fall = influence(metric, table_of(counts)).fall
     counts[0, 1] = 1
     worst = min(values[metric] for values in scores(tables_of([counts, counts.T]), [metric]))
     assert fall == pytest.approx(1 - worst, rel=0.01)
 
 
-def test_loose_cells_equal_singletons_written_out():
+def test_noise_cells_equal_singletons_written_out():
     counts = np.array([[40, 6, 3], [5, 30, 4]])
     written_out = np.column_stack([counts[:, :2], np.repeat(np.eye(2, dtype=int), [3, 4], axis=1)])
-    loose = intervals_of(counts, loose_column=2)
-    for metric, interval in intervals_of(written_out, list(pairs.SCORES)).items():
-        assert loose[metric] == pytest.approx(interval, abs=1e-12)
-    assert "noise as singletons" in loose["nmi"]
+    singletons = intervals_of(counts, singleton_column=2)
+    for metric, interval in intervals_of(written_out, list(PAIR_COUNTING)).items():
+        assert singletons[metric] == pytest.approx(interval, abs=1e-12)
+    assert "noise as singletons" in singletons["nmi"]
 
 
 def test_a_well_filled_table_gets_nearly_the_plain_jackknife():
@@ -123,7 +132,7 @@ def test_a_well_filled_table_gets_nearly_the_plain_jackknife():
     for metric, without in left_out(FILLED).items():
         low, high = found[metric]
         ratio = (high - low) / jackknife_width(without, FILLED.ravel())
-        assert 0.99 < ratio < (1.03 if metric in pairs.SCORES else 1.15), metric
+        assert 0.99 < ratio < (1.03 if metric in PAIR_COUNTING else 1.15), metric
 
 
 def test_a_perfect_score_reaches_about_as_far_as_wilsons_interval():
@@ -194,7 +203,7 @@ def test_ari_is_covered_where_the_plain_jackknife_fails(joint):
     chance = classes * clusters
     true = ((joint**2).sum() - chance) / ((classes + clusters) / 2 - chance)
     counts = np.random.default_rng(1).multinomial(200, joint.ravel(), 600).reshape(-1, 2, 2)
-    found = [intervals(t, {"ari": pairs.ari(t.pairs)})["ari"] for t in tables_of(counts)]
+    found = [intervals(t, ["ari"])["ari"] for t in tables_of(counts)]
     covered = [found[0] <= true <= found[1] for found in found if not isinstance(found, str)]
     assert len(covered) > 550
     assert np.mean(covered) >= 0.92
@@ -294,12 +303,12 @@ def test_above_chance_on_clear_cases():
     assert above_chance(table_of([[2, 1, 0], [0, 1, 1], [0, 0, 1]])) is False
     assert above_chance(table_of([[5, 5]])) is None
     assert above_chance(table_of([[1]])) is None
-    assert above_chance(table_of([[5], [5]], loose_column=0)) is None
+    assert above_chance(table_of([[5], [5]], singleton_column=0)) is None
 
 
 def test_noise_and_real_singletons_are_shuffled_alike():
     for alike in (2, 3, 4, 6):
         counts = np.array([[alike, 6 - alike, 1, 2], [6 - alike, alike, 0, 1]])
         written_out = np.column_stack([counts[:, :3], [[1, 1, 0], [0, 0, 1]]])
-        assert above_chance(table_of(counts, loose_column=3)) is (alike == 6)
+        assert above_chance(table_of(counts, singleton_column=3)) is (alike == 6)
         assert above_chance(table_of(written_out)) is (alike == 6)

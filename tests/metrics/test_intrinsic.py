@@ -6,7 +6,7 @@ from sklearn.preprocessing import scale
 
 import clusterreport as cr
 from clusterreport.engines.local import engine as local
-from clusterreport.evaluation import shape
+from clusterreport.metrics import partition
 from tests.oracles import blobs, direct_silhouettes, noisy_copy, values
 
 DISTANCES = ["euclidean", "sqeuclidean", "cosine", "manhattan"]
@@ -147,7 +147,7 @@ def test_a_sample_too_thin_gives_no_estimate_but_the_other_scores_stand():
     ("limit", "refused"), [("MAX_CENTRES", 1), ("MAX_PRODUCTS", 2), ("MAX_MOMENTS", 5)]
 )
 def test_scores_past_a_limit_are_null_and_the_report_stands(limit, refused, monkeypatch):
-    monkeypatch.setattr(shape, limit, 3)
+    monkeypatch.setattr(partition, limit, 3)
     points, labels = blobs(np.random.default_rng(8), 200, 5, 2)
     result = evaluate(points, labels, distance="sqeuclidean", truth="p")
     assert result.scores.filter(reason="past_limit")["value"].null_count() == refused
@@ -156,7 +156,7 @@ def test_scores_past_a_limit_are_null_and_the_report_stands(limit, refused, monk
 
 
 def test_a_sample_too_large_for_memory_is_refused(monkeypatch):
-    monkeypatch.setattr(shape, "MAX_SAMPLED", 399)
+    monkeypatch.setattr(partition, "MAX_SAMPLED", 399)
     points, labels = blobs(np.random.default_rng(8), 200, 5, 2)
     assert (
         evaluate(points, labels).scores.filter(reason="past_limit")["metric"].item() == "silhouette"

@@ -6,7 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import clusterreport as cr
-from clusterreport.catalog import INTRINSIC_METRICS, LABEL_METRICS, METRICS
+from clusterreport.metrics import INTRINSIC_METRICS, LABEL_METRICS, METRICS
 from tests.oracles import noisy_copy, values
 
 seeds = pytest.mark.parametrize("seed", range(20))

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
-from clusterreport.catalog import METRICS
 from clusterreport.errors import InputError
+from clusterreport.metrics import METRICS
 from clusterreport.report.explain import explain_text, guide_markdown
 
 DOC = Path(__file__).parents[2] / "docs" / "metrics.md"

@@ -11,8 +11,8 @@ from clusterreport.sources.labels import label_text
 from clusterreport.sources.source import Columns
 
 
-def opened(data, *labels, id=(), features=(), count=None, **reading):
-    columns = Columns(labels=labels, id=tuple(id), features=tuple(features), count=count)
+def opened(data, *labels, id=(), features=(), truth=None, count=None, **reading):
+    columns = Columns(pred=labels, truth=truth, id=tuple(id), features=tuple(features), count=count)
     return open_source(data, columns, Reading.parse(reading))
 
 
@@ -24,7 +24,9 @@ def collected(source):
             column = source.frame.select(name)
             columns.append(pl.concat([column.clear().collect(), *batches(column)]).to_series())
     return [
-        (label_text(series) if series.name.startswith(("label", "id")) else series).to_list()
+        (
+            label_text(series) if series.name.startswith(("pred", "truth", "id")) else series
+        ).to_list()
         for series in columns
     ]
 

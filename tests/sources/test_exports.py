@@ -56,7 +56,7 @@ def test_snowflake_names_and_decimals(tmp_path):
     columns = {"TIER": [Decimal(1), Decimal(-1)], "SPEND": [Decimal("0.10"), Decimal("2.25")]}
     write(tmp_path / "data_0_0_0.snappy.parquet", columns)
     source = opened(tmp_path, "tier", features=["spend"])
-    assert source.columns.labels == ("TIER",)
+    assert source.columns.pred == ("TIER",)
     assert source.frame.collect_schema()["feature_0"] == pl.Float64
     assert read(tmp_path, "tier", features=["spend"]) == [["1", "-1"], [0.1, 2.25]]
 
@@ -217,7 +217,7 @@ import sys
 from clusterreport.options import Reading
 from clusterreport.sources import open_source
 from clusterreport.sources.source import Columns
-open_source({str(file)!r}, Columns(labels=("a",)), Reading()).frame.collect()
+open_source({str(file)!r}, Columns(pred=("a",)), Reading()).frame.collect()
 print(sorted({{"pyarrow", "pandas"}} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

@@ -30,8 +30,8 @@ def test_labels_keep_their_types_but_categories_become_strings():
 
 @pytest.mark.parametrize("where", [None, "a = 2"])
 def test_names_that_polars_takes_for_patterns(where):
-    data = pl.DataFrame({"^a$": [1], "a": [2], "*": [3], "label_0": [4]})
-    found = read(data, "^a$", "*", "label_0", "a", "a", where=where)
+    data = pl.DataFrame({"^a$": [1], "a": [2], "*": [3], "pred_0": [4]})
+    found = read(data, "^a$", "*", "pred_0", "a", "a", where=where)
     assert found == [["1"], ["3"], ["4"], ["2"], ["2"]]
 
 

@@ -7,13 +7,13 @@ from clusterreport.sources.source import Columns
 
 
 def test_an_exact_name_wins_and_another_case_serves_where_unambiguous():
-    found = resolve(Columns(labels=("a", "tier", "a"), count="n"), ["A", "a", "TIER", "N"], "t")
-    assert found == Columns(labels=("a", "TIER", "a"), count="N")
+    found = resolve(Columns(pred=("a", "tier", "a"), count="n"), ["A", "a", "TIER", "N"], "t")
+    assert found == Columns(pred=("a", "TIER", "a"), count="N")
 
 
 def test_patterns_leave_out_the_other_roles_and_repeat_nothing():
     available = ["s_label", "s_id", "s_n", "s_1", "s_2", "t"]
-    asked = Columns(labels=("s_label",), id=("s_id",), count="s_n", features=("s_2", "S_*"))
+    asked = Columns(pred=("s_label",), id=("s_id",), count="s_n", features=("s_2", "S_*"))
     assert resolve(asked, available, "t").features == ("s_2", "s_1")
 
 
@@ -26,14 +26,14 @@ def test_a_name_that_looks_like_a_pattern_is_literal_and_so_are_brackets():
     ("columns", "available", "message"),
     [
         (
-            Columns(labels=("kmean",)),
+            Columns(pred=("kmean",)),
             ["kmeans"],
             "no column 'kmean' in t.csv. Did you mean 'kmeans'",
         ),
-        (Columns(labels=("ab",)), ["Ab", "AB"], "could be 'Ab', 'AB'"),
-        (Columns(labels=("a",)), ["a", "a"], "2 columns of t.csv are named 'a'"),
+        (Columns(pred=("ab",)), ["Ab", "AB"], "could be 'Ab', 'AB'"),
+        (Columns(pred=("a",)), ["a", "a"], "2 columns of t.csv are named 'a'"),
         (Columns(features=("z*",)), ["a"], r"No column of t.csv matches 'z\*'"),
-        (Columns(labels=("z",)), [f"c{i}" for i in range(5000)], "and 4,988 more"),
+        (Columns(pred=("z",)), [f"c{i}" for i in range(5000)], "and 4,988 more"),
     ],
 )
 def test_a_name_that_fits_no_one_column_is_refused(columns, available, message):

@@ -7,13 +7,22 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from clusterreport.engines.arrays import Bools, Floats, Ints
+from clusterreport.engines.features import (
+    FeatureAnswer,
+    FeatureRequest,
+    LinearSilhouette,
+    Moments,
+    Sample,
+    SampleRequest,
+    Space,
+)
 from clusterreport.engines.geometry import silhouettes, squared_distances, squared_norms
-from clusterreport.engines.protocol import Draw, Neighbours, SurveyRequest
-from clusterreport.engines.reductions import Floats, Ints, Labels, Moments, Sample, Space, Survey
+from clusterreport.engines.labels import Labels
 from clusterreport.parallel import blocks, in_order
 
-# Generated data often comes from the very stream of a small seed. A row's luck would then
-# follow its label, and whole clusters would go unsampled.
+# Generated data often comes from the very stream of a small seed. A row's random number
+# would then follow its label, and whole clusters would go unsampled.
 _SALT = 0x5EED_C1A5
 
 
@@ -21,43 +30,44 @@ class Batch(NamedTuple):
     start: int
     features: pl.DataFrame
     weight: Ints
-    codes: dict[int, Ints]
+    codes: dict[str, Ints]
 
 
-def _finite_rows(batch: Batch) -> Sample:
-    """The rows with finite features, as they are. `odds` holds each row's place in the batch."""
+def _finite_rows(batch: Batch) -> tuple[Sample, Bools | slice]:
+    """Return the rows whose features are all finite, and which of the batch's rows they are."""
     first = batch.features.to_series()
     if isinstance(first.dtype, pl.Array):
         values = first.to_numpy().reshape(len(first), first.dtype.size)
     else:
         values = batch.features.to_numpy(order="c")
-    places = np.arange(len(values), dtype=np.float64)
-    rows = Sample(np.ascontiguousarray(values, np.float64), batch.weight, places, batch.codes)
+    points = np.ascontiguousarray(values, np.float64)
+    rows = Sample(points, batch.weight, np.ones(len(points)), batch.codes)
     if not first.has_nulls() and np.isfinite(values).all():
-        return rows
-    return rows.take(np.isfinite(values).all(axis=1) & first.is_not_null().to_numpy())
+        return rows, slice(None)
+    finite = np.isfinite(values).all(axis=1) & first.is_not_null().to_numpy()
+    return rows.take(finite), finite
 
 
 def moments(
-    batches: Iterable[Batch], labels: Mapping[int, Labels], width: int, space: Space | None
-) -> dict[int, Moments]:
+    batches: Iterable[Batch], labels: Mapping[str, Labels], width: int, space: Space | None
+) -> dict[str, Moments]:
     width += space is not None and space.unit
 
     def nothing(clusters: int) -> Moments:
         counts = (np.zeros(clusters, np.int64) for _ in range(2))
         return Moments(*counts, *(np.zeros((clusters, width)) for _ in range(3)))  # type: ignore[arg-type]
 
-    def summarise(batch: Batch) -> dict[int, tuple[Ints, Moments]]:
-        rows = _finite_rows(batch)
+    def summarise(batch: Batch) -> dict[str, tuple[Ints, Moments]]:
+        rows, _ = _finite_rows(batch)
         with np.errstate(over="ignore", invalid="ignore"):
             points = space.apply(rows.points) if space else rows.points
             return {p: _batch_moments(points, rows.weight, c) for p, c in rows.codes.items()}
 
-    totals = {place: nothing(len(known) + 1) for place, known in labels.items()}
+    totals = {column: nothing(len(known) + 1) for column, known in labels.items()}
     for parts in in_order(summarise, batches):
-        for place, (clusters, part) in parts.items():
+        for column, (clusters, part) in parts.items():
             with np.errstate(over="ignore", invalid="ignore"):
-                _absorb(totals[place], clusters, part)
+                _absorb(totals[column], clusters, part)
     return totals
 
 
@@ -79,7 +89,7 @@ def _batch_moments(points: Floats, weight: Ints, codes: Ints) -> tuple[Ints, Mom
 
 
 def _adder(weight: Ints, codes: Ints, clusters: int) -> Any:
-    """Clusters by rows, holding the weights. A small input needn't wait for SciPy to load."""
+    """Return the weights as a (clusters, rows) matrix. A small input needn't wait for SciPy."""
     if clusters * len(codes) <= 2**16:
         return np.where(codes == np.arange(clusters)[:, None], weight, 0.0)
     from scipy.sparse import csc_array
@@ -89,7 +99,7 @@ def _adder(weight: Ints, codes: Ints, clusters: int) -> Any:
 
 
 def _absorb(total: Moments, clusters: Ints, part: Moments) -> None:
-    """Chan's update of means and sums of squares, in place."""
+    """Add `part` to `total`, by Chan's update of means and sums of squares."""
     before = total.items[clusters]
     total.anchor[clusters[before == 0]] = part.anchor[before == 0]
     gap = (part.anchor - total.anchor[clusters]) + (part.offset - total.offset[clusters])
@@ -100,60 +110,63 @@ def _absorb(total: Moments, clusters: Ints, part: Moments) -> None:
     total.rows[clusters] += part.rows
 
 
-def survey(batches: Iterable[Batch], request: SurveyRequest) -> Survey:
-    distances = {place: np.zeros(len(centres)) for place, centres in request.centres.items()}
-    linear = {place: np.zeros(len(near.items)) for place, near in request.neighbours.items()}
-    drawn: list[list[Sample]] = [[] for _ in request.draws]
-    for part in in_order(partial(_survey_batch, request), batches):
-        for totals, sums in ((distances, part.distances), (linear, part.silhouettes)):
-            for place, values in sums.items():
-                totals[place][: len(values)] += values
-        for samples, sample in zip(drawn, part.samples, strict=True):
-            samples.append(sample)
-    return Survey(distances, linear, [_stacked(samples) for samples in drawn])
+def measure(
+    batches: Iterable[Batch], space: Space, request: FeatureRequest, seed: int
+) -> FeatureAnswer:
+    distances = {column: np.zeros(len(centres)) for column, centres in request.centres.items()}
+    linear = {column: np.zeros(len(near.items)) for column, near in request.silhouettes.items()}
+    drawn: dict[str, list[Sample]] = {name: [] for name in request.samples}
+    for part in in_order(partial(_measure_batch, space, request, seed), batches):
+        for whole, sums in ((distances, part.distances), (linear, part.silhouettes)):
+            for column, values in sums.items():
+                whole[column][: len(values)] += values
+        for name, sample in part.samples.items():
+            drawn[name].append(sample)
+    return FeatureAnswer(distances, linear, {name: _stacked(s) for name, s in drawn.items()})
 
 
-def _survey_batch(request: SurveyRequest, batch: Batch) -> Survey:
-    rows = _finite_rows(batch)
-    points = request.space.apply(rows.points)
+def _measure_batch(space: Space, request: FeatureRequest, seed: int, batch: Batch) -> FeatureAnswer:
+    rows, finite = _finite_rows(batch)
+    points = space.apply(rows.points)
     squares = {}
-    for place, centres in request.centres.items():
-        gaps = centres.take(rows.codes[place], axis=0)
-        squares[place] = squared_norms(np.subtract(points, gaps, out=gaps))
-    # One stream for the whole source, so that a row's luck doesn't depend on the batching.
-    stream = np.random.Generator(np.random.PCG64([request.seed, _SALT]).advance(batch.start))
-    luck = stream.random(len(batch.weight))[rows.odds.astype(np.int64)]
+    for column, centres in request.centres.items():
+        gaps = centres.take(rows.codes[column], axis=0)
+        squares[column] = squared_norms(np.subtract(points, gaps, out=gaps))
+    # One stream for the whole source, so that a row's number doesn't depend on the batching.
+    stream = np.random.Generator(np.random.PCG64([seed, _SALT]).advance(batch.start))
+    uniform = stream.random(len(batch.weight))[finite]
 
-    def by_cluster(place: int, values: Floats) -> Floats:
-        return np.bincount(rows.codes[place], values * rows.weight).astype(np.float64)
+    def by_cluster(column: str, values: Floats) -> Floats:
+        return np.bincount(rows.codes[column], values * rows.weight).astype(np.float64)
 
-    def drawn(draw: Draw) -> Sample:
-        rates = [rates[rows.codes[place]] for place, rates in draw.rates.items()]
-        odds = np.maximum.reduce(rates) * rows.weight
-        if draw.variances is not None:
-            (place,) = draw.rates
-            variance = draw.variances[rows.codes[place]]
-            outward = np.divide(squares[place], variance, np.ones(len(rows)), where=variance > 0)
-            odds *= (1 + outward) / 2
-        return Sample(points, rows.weight, odds, rows.codes).take(np.flatnonzero(luck < odds))
+    def drawn(wanted: SampleRequest) -> Sample:
+        rates = [rates[rows.codes[column]] for column, rates in wanted.rates.items()]
+        probability = np.maximum.reduce(rates) * rows.weight
+        if wanted.variances is not None:
+            (column,) = wanted.rates
+            variance = wanted.variances[rows.codes[column]]
+            outward = np.divide(squares[column], variance, np.ones(len(rows)), where=variance > 0)
+            probability *= (1 + outward) / 2
+        chosen = np.flatnonzero(uniform < probability)
+        return Sample(points, rows.weight, probability, rows.codes).take(chosen)
 
-    return Survey(
-        {place: by_cluster(place, np.sqrt(values)) for place, values in squares.items()},
+    return FeatureAnswer(
+        {column: by_cluster(column, np.sqrt(values)) for column, values in squares.items()},
         {
-            place: by_cluster(place, _linear_silhouettes(rows.points, rows.codes[place], near))
-            for place, near in request.neighbours.items()
+            column: by_cluster(column, _linear_silhouettes(rows.points, rows.codes[column], near))
+            for column, near in request.silhouettes.items()
         },
-        [drawn(draw) for draw in request.draws],
+        {name: drawn(wanted) for name, wanted in request.samples.items()},
     )
 
 
-def _linear_silhouettes(features: Floats, codes: Ints, near: Neighbours) -> Floats:
-    """Each row's silhouette from the centres alone; 0 for singletons and rows that don't count."""
+def _linear_silhouettes(features: Floats, codes: Ints, near: LinearSilhouette) -> Floats:
+    """Return each row's silhouette, from the centres alone; 0 if it is alone or not scored."""
     scores = np.zeros(len(features))
-    counting = np.flatnonzero((near.scored & (near.items > 1))[codes])
+    counting = np.flatnonzero((near.is_cluster & (near.items > 1))[codes])
     width = features.shape[1]
     targets, spread = near.targets()
-    target_of = np.cumsum(near.scored) - 1
+    target_of = np.cumsum(near.is_cluster) - 1
     for block in blocks(len(counting), max(2**17 // len(targets), 64)):
         rows = counting[block]
         points = near.space.apply(features[rows])
@@ -173,6 +186,6 @@ def _stacked(samples: list[Sample]) -> Sample:
     return Sample(
         np.concatenate([sample.points for sample in samples]),
         np.concatenate([sample.weight for sample in samples]),
-        np.concatenate([sample.odds for sample in samples]),
+        np.concatenate([sample.probability for sample in samples]),
         {p: np.concatenate([sample.codes[p] for sample in samples]) for p in samples[0].codes},
     )

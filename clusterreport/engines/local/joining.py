@@ -6,38 +6,40 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from clusterreport.engines.protocol import duplicate_ids, null_ids
+from clusterreport.engines.protocol import SIDES
+from clusterreport.engines.refusals import duplicate_ids, null_ids
 from clusterreport.parallel import in_order
 from clusterreport.progress import stage
-from clusterreport.sources.source import Source, id_column, label_column
+from clusterreport.sources.source import ONLY_CLUSTERING, Source
 
 _ROWS_AT_ONCE = 17_000_000
 
 
 def joined_parts(before: Source, after: Source, rows: int) -> Iterator[pl.LazyFrame]:
-    """The ids in both, with `before`'s label in place 0 and `after`'s in place 1.
+    """Yield the ids that both sources have, with their labels as `BEFORE` and `AFTER`.
 
     `rows` is the larger side's. A null or repeated id on either side is an error.
     """
-    keys = [id_column(place) for place in range(len(before.columns.id))]
+    keys = list(before.columns.keys)
     # Text and composite ids take at least twice the memory.
     compact = len(keys) == 1 and before.frame.collect_schema()[keys[0]].is_numeric()
     parts = -(-rows * (1 if compact else 2) // _ROWS_AT_ONCE) or 1
     with stage("Joining on id", parts) as advance:
         for part in range(parts):
-            first, second = in_order(partial(_part, keys, part, parts), (before, after))
-            second = second.rename({label_column(0): label_column(1)})
+            sides = zip(SIDES, (before, after), strict=True)
+            first, second = in_order(partial(_part, keys, part, parts), sides)
             yield first.lazy().join(second.lazy(), on=keys, build_side="force_left")
             del first, second
             advance(1)
 
 
-def _part(keys: list[str], part: int, parts: int, source: Source) -> pl.DataFrame:
+def _part(keys: list[str], part: int, parts: int, side: tuple[str, Source]) -> pl.DataFrame:
+    name, source = side
     hashed = (pl.struct(keys) if len(keys) > 1 else pl.col(keys[0])).hash(seed=1)
     low, high = (
         pl.lit(end, pl.UInt64) for end in (2**64 * part // parts, 2**64 * (part + 1) // parts - 1)
     )
-    rows = source.frame.select(*keys, label_column(0))
+    rows = source.frame.select(*keys, pl.col(ONLY_CLUSTERING).alias(name))
     with source.scanning():
         frame = rows.filter(hashed.is_between(low, high)).collect()
         if any(frame[key].has_nulls() for key in keys):

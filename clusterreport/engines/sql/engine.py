@@ -6,87 +6,84 @@ from dataclasses import replace
 import narwhals as nw
 import polars as pl
 
-from clusterreport.engines import protocol
-from clusterreport.engines.protocol import WEIGHT, Grouping, SurveyRequest
-from clusterreport.engines.reductions import Labels, Moments, Space, Survey
+from clusterreport.engines import refusals
+from clusterreport.engines.features import FeatureAnswer, FeatureRequest, Moments, Space
+from clusterreport.engines.labels import WEIGHT, Labels
+from clusterreport.engines.protocol import AFTER, BEFORE, SIDES, Grouping
 from clusterreport.engines.sql import features
 from clusterreport.engines.truth import TruthCounts, join_truth
 from clusterreport.errors import InputError
 from clusterreport.progress import stage
 from clusterreport.sources.labels import label_text
-from clusterreport.sources.source import COUNT, Source, label_column
+from clusterreport.sources.source import COUNT, ONLY_CLUSTERING, TRUTH, Source
 from clusterreport.sources.sql.table import Frame, RemoteTable
 
-_BOTH = [label_column(0), label_column(1)]
 
-
-class RemoteEngine:
+class SqlEngine:
     """Answers `protocol.Engine` with one query a request."""
 
     def __init__(self, table: RemoteTable) -> None:
         self.origin, self.columns = table.origin, table.columns
         self.embedding_width = table.embedding_width
         self._table = table
-        self._rows: int | None = None
+        self.rows: int | None = None
 
-    @property
-    def rows(self) -> int:
-        return self._rows or 0
-
-    def labelled(self, without: Mapping[int, object]) -> "RemoteEngine":
+    def labelled(self, without: Mapping[str, object]) -> "SqlEngine":
         frame = self._table.frame
-        for place, label in without.items():
-            column = nw.col(label_column(place))
+        for name, label in without.items():
+            column = nw.col(name)
             frame = frame.filter(~column.is_null() if label is None else column != label)
-        return RemoteEngine(replace(self._table, frame=frame))
+        return SqlEngine(replace(self._table, frame=frame))
 
     def counts(self, groupings: Sequence[Grouping]) -> list[pl.DataFrame]:
-        if self._rows is None and self.columns.count is not None:
+        if self.rows is None and self.columns.count is not None:
             self._check_counts()
         weight = nw.len() if self.columns.count is None else nw.col(COUNT).cast(nw.Int64).sum()
         tables: list[pl.DataFrame] = []
         with stage("Counting labels", len(groupings)) as advance:
             for grouping in groupings:
-                query = self._table.frame.group_by(*map(label_column, grouping)).agg(
+                query = self._table.frame.group_by(*grouping).agg(
                     weight.cast(nw.Int64).alias(WEIGHT), nw.len().alias("rows")
                 )
-                room = protocol.MAX_CELLS - sum(map(len, tables))
+                room = refusals.MAX_CELLS - sum(map(len, tables))
                 table = self._table.fetch(query.head(room + 1))
                 if table.height > room:
-                    names = [self.columns.labels[place] for place in grouping]
-                    raise protocol.too_many_cells(self.origin, names)
+                    names = [self.columns.labels[column] for column in grouping]
+                    raise refusals.too_many_cells(self.origin, names)
                 rows = int(table["rows"].sum())
-                if self._rows not in (None, rows):
-                    raise protocol.changed_under_us(self.origin)
-                self._rows = rows
+                if self.rows not in (None, rows):
+                    raise refusals.source_changed(self.origin)
+                self.rows = rows
                 tables.append(table.drop("rows").filter(pl.col(WEIGHT) > 0))
                 advance(1)
         return tables
 
-    def moments(self, labels: Mapping[int, Labels], space: Space | None) -> dict[int, Moments]:
+    def moments(self, labels: Mapping[str, Labels], space: Space | None) -> dict[str, Moments]:
         return {p: features.moments(self._table, p, known, space) for p, known in labels.items()}
 
-    def survey(self, labels: Mapping[int, Labels], request: SurveyRequest) -> Survey:
-        return features.survey(self._table, labels, request)
+    def measure(
+        self, labels: Mapping[str, Labels], space: Space, request: FeatureRequest, seed: int
+    ) -> FeatureAnswer:
+        return features.measure(self._table, labels, space, request, seed)
 
-    def join(self, later: "RemoteEngine") -> pl.DataFrame:
+    def join(self, later: "SqlEngine") -> pl.DataFrame:
         self._check_ids()
         later._check_ids()
-        return self._table.fetch(self._joined(later).group_by(_BOTH).agg(nw.len().alias(WEIGHT)))
+        return self._table.fetch(self._joined(later).group_by(*SIDES).agg(nw.len().alias(WEIGHT)))
 
-    def moved(self, later: "RemoteEngine", staying: pl.DataFrame) -> pl.DataFrame:
-        rows = self._joined(later).drop_nulls(_BOTH)
+    def moved(self, later: "SqlEngine", staying: pl.DataFrame) -> pl.DataFrame:
+        rows = self._joined(later).drop_nulls([*SIDES])
         if staying.height:
-            rows = rows.join(self._table.upload(staying), on=_BOTH, how="anti")
+            rows = rows.join(self._table.upload(staying), on=[*SIDES], how="anti")
         return self._table.fetch(rows)
 
     def example_id(self) -> pl.DataFrame:
-        return self._table.fetch(self._table.frame.select(self._table.keys).head(1))
+        return self._table.fetch(self._table.frame.select(list(self.columns.keys)).head(1))
 
-    def _joined(self, later: "RemoteEngine") -> Frame:
-        keys = self._table.keys
-        first, second = self._table.frame, later._table.frame.rename({_BOTH[0]: _BOTH[1]})
-        for key, name in zip(keys, self.columns.id, strict=True):
+    def _joined(self, later: "SqlEngine") -> Frame:
+        first = self._table.frame.rename({ONLY_CLUSTERING: BEFORE})
+        second = later._table.frame.rename({ONLY_CLUSTERING: AFTER})
+        for key, name in self.columns.keys.items():
             ours, theirs = first.collect_schema()[key], second.collect_schema()[key]
             if ours == theirs or (ours.is_numeric() and theirs.is_numeric()):
                 continue
@@ -98,7 +95,7 @@ class RemoteEngine:
                     "can't match safely. Cast one of them first."
                 )
             first, second = (f.with_columns(nw.col(key).cast(nw.String)) for f in (first, second))
-        return first.join(second, on=keys)
+        return first.join(second, on=[*self.columns.keys])
 
     def _check_counts(self) -> None:
         count, frame = nw.col(COUNT).cast(nw.Float64), self._table.frame
@@ -107,12 +104,12 @@ class RemoteEngine:
         bad, items = self._table.fetch(totals).row(0)
         if bad:
             example = self._table.fetch(frame.filter(~good).select(COUNT).head(1)).item()
-            raise protocol.bad_counts(self.origin, self.columns.count, int(bad), example)
-        if (items or 0) >= protocol.MAX_ITEMS:
-            raise protocol.too_many_items(self.origin, self.columns.count)
+            raise refusals.bad_counts(self.origin, self.columns.count, int(bad), example)
+        if (items or 0) >= refusals.MAX_ITEMS:
+            raise refusals.too_many_items(self.origin, self.columns.count)
 
     def _check_ids(self) -> None:
-        table, keys = self._table, self._table.keys
+        table, keys = self._table, list(self.columns.keys)
         ids = table.frame.group_by(keys).agg(nw.len().alias("rows"))
         null = nw.any_horizontal(nw.col(*keys).is_null(), ignore_nulls=True)
         repeated = nw.col("rows") > 1
@@ -122,19 +119,19 @@ class RemoteEngine:
         )
         nulls, repeats = table.fetch(totals).row(0)
         if nulls:
-            raise protocol.null_ids(self.origin, self.columns.id, int(nulls))
+            raise refusals.null_ids(self.origin, self.columns.id, int(nulls))
         if repeats:
             examples = table.fetch(ids.filter(repeated).select(keys).sort(keys).head(3))
-            raise protocol.duplicate_ids(self.origin, self.columns.id, examples, int(repeats), True)
+            raise refusals.duplicate_ids(self.origin, self.columns.id, examples, int(repeats), True)
 
 
 def join_remote_truth(table: RemoteTable, truth: Source) -> tuple[RemoteTable, TruthCounts]:
     """Send the truth to the engine. The keys that it matches come back, to be checked here."""
-    keys, name = table.keys, label_column(len(table.columns.labels))
+    keys = list(table.columns.keys)
     ids = table.frame.select(keys)
     dtypes = table.fetch(ids.head(1)).schema
     with truth.scanning():
-        known = truth.frame.select(*keys, pl.col(label_column(0)).alias(name)).collect()
+        known = truth.frame.select(*keys, TRUTH).collect()
     for key in keys:
         # An id that doesn't survive the trip to the engine's type, such as 007, matches nothing.
         text = label_text(known[key])
@@ -151,6 +148,6 @@ def join_remote_truth(table: RemoteTable, truth: Source) -> tuple[RemoteTable, T
     joined = replace(
         table,
         frame=table.frame.join(uploaded, on=keys, how="left"),
-        columns=replace(table.columns, labels=table.columns.labels + truth.columns.labels),
+        columns=replace(table.columns, truth=truth.columns.truth),
     )
     return joined, counts._replace(data_unmatched=rows - counts.matched)

@@ -9,9 +9,18 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from clusterreport.engines.protocol import WEIGHT, Draw, Neighbours, SurveyRequest, changed_under_us
-from clusterreport.engines.reductions import Floats, Labels, Moments, Sample, Space, Survey
-from clusterreport.sources.source import COUNT, label_column
+from clusterreport.engines.arrays import Floats
+from clusterreport.engines.features import (
+    FeatureAnswer,
+    FeatureRequest,
+    LinearSilhouette,
+    Moments,
+    Sample,
+    Space,
+)
+from clusterreport.engines.labels import WEIGHT, Labels
+from clusterreport.engines.refusals import source_changed
+from clusterreport.sources.source import COUNT
 from clusterreport.sources.sql.table import Frame, RemoteTable
 
 _TINY = 1e-150
@@ -30,28 +39,27 @@ def _exactly(value: float) -> nw.Expr:
     return nw.lit(float(value), nw.Float64)
 
 
-def _code(place: int) -> str:
-    return f"code_{place}"
+def _code(column: str) -> str:
+    return f"code_{column}"
 
 
-def _rows(table: RemoteTable, labels: Mapping[int, Labels]) -> Frame:
-    """The rows that count, with their weight and label codes."""
+def _rows(table: RemoteTable, labels: Mapping[str, Labels]) -> Frame:
+    """Return the rows that count, with their weight and label codes."""
     weight = nw.lit(1, nw.Int64) if table.columns.count is None else nw.col(COUNT).cast(nw.Int64)
     rows = table.frame.filter(_fold(and_, [nw.col(name).is_finite() for name in table.features]))
     rows = rows.with_columns(weight.alias(WEIGHT)).filter(nw.col(WEIGHT) > 0)
-    for place, known in labels.items():
-        name = label_column(place)
+    for column, known in labels.items():
         code = nw.lit(len(known), nw.Int64)
         if len(known):
-            codes = pl.DataFrame({name: known.values, _code(place): np.arange(len(known))})
-            rows = rows.join(table.upload(codes), on=name, how="left")
-            code = nw.col(_code(place)).fill_null(len(known))
-        rows = rows.with_columns(code.alias(_code(place)))
+            codes = pl.DataFrame({column: known.values, _code(column): np.arange(len(known))})
+            rows = rows.join(table.upload(codes), on=column, how="left")
+            code = nw.col(_code(column)).fill_null(len(known))
+        rows = rows.with_columns(code.alias(_code(column)))
     return rows.select(*table.features, WEIGHT, *map(_code, labels))
 
 
-def _placed(rows: Frame, names: list[str], space: Space | None) -> tuple[Frame, list[str]]:
-    """`Space.apply`, in place of the features; and the names of the coordinates."""
+def _as_points(rows: Frame, names: list[str], space: Space | None) -> tuple[Frame, list[str]]:
+    """Return the rows after `Space.apply`, and the names of their coordinates."""
     if space is None:
         return rows, names
     rows = rows.with_columns(
@@ -81,21 +89,21 @@ def _squared_distance(names: Sequence[str]) -> nw.Expr:
 
 
 def _by_code(
-    table: RemoteTable, rows: Frame, place: int, size: int, values: Mapping[str, nw.Expr]
+    table: RemoteTable, rows: Frame, column: str, size: int, values: Mapping[str, nw.Expr]
 ) -> Floats:
-    """Codes by `values`: each one's weighted sum."""
+    """Return the weighted sum of each of `values`, with shape (codes, values)."""
     weight = nw.col(WEIGHT).cast(nw.Float64)
-    weighted = rows.select(_code(place), **{n: v * weight for n, v in values.items()})
-    found = table.fetch(weighted.group_by(_code(place)).agg(nw.col(*values).sum()))
+    weighted = rows.select(_code(column), **{n: v * weight for n, v in values.items()})
+    found = table.fetch(weighted.group_by(_code(column)).agg(nw.col(*values).sum()))
     sums = np.zeros((size, len(values)))
-    sums[found[_code(place)].to_numpy()] = found.select(*values).cast(pl.Float64).to_numpy()
+    sums[found[_code(column)].to_numpy()] = found.select(*values).cast(pl.Float64).to_numpy()
     return sums
 
 
-def moments(table: RemoteTable, place: int, labels: Labels, space: Space | None) -> Moments:
-    """Two queries: a rough mean within each cluster's range, then sums about it."""
-    rows, names = _placed(_rows(table, {place: labels}), table.features, space)
-    size, code = len(labels) + 1, _code(place)
+def moments(table: RemoteTable, column: str, labels: Labels, space: Space | None) -> Moments:
+    """Return the moments by two queries: a rough mean of each cluster, then sums about it."""
+    rows, names = _as_points(_rows(table, {column: labels}), table.features, space)
+    size, code = len(labels) + 1, _code(column)
     weighted = [(nw.col(name) * nw.col(WEIGHT)).alias(f"sum_{name}") for name in names]
     ranges = (
         rows.with_columns(weighted)
@@ -121,42 +129,51 @@ def moments(table: RemoteTable, place: int, labels: Labels, space: Space | None)
 
     about = rows.join(table.upload(_lookup(names, anchor, **{code: np.arange(size)})), on=code)
     terms = [_exactly(1), *_gaps(names), *(gap * gap for gap in _gaps(names))]
-    sums = _by_code(table, about, place, size, {f"term_{i}": t for i, t in enumerate(terms)})
+    sums = _by_code(table, about, column, size, {f"term_{i}": t for i, t in enumerate(terms)})
     if (sums[:, 0] != items).any():
-        raise changed_under_us(table.origin)
+        raise source_changed(table.origin)
     first, second = np.split(sums[:, 1:], 2, axis=1)
     offset = first / np.maximum(items, 1)[:, None]
     return Moments(physical, items, anchor, offset, np.maximum(second - first * offset, 0))
 
 
-def survey(table: RemoteTable, labels: Mapping[int, Labels], request: SurveyRequest) -> Survey:
+def measure(
+    table: RemoteTable,
+    labels: Mapping[str, Labels],
+    space: Space,
+    request: FeatureRequest,
+    seed: int,
+) -> FeatureAnswer:
     distances = {}
-    for place, centres in request.centres.items():
-        rows = _with_centres(table, _rows(table, {place: labels[place]}), place, request)
+    for column, centres in request.centres.items():
+        rows = _with_centres(table, _rows(table, {column: labels[column]}), column, space, centres)
         distance = {"distance": nw.col("squared").sqrt()}
-        distances[place] = _by_code(table, rows, place, len(centres), distance)[:, 0]
+        distances[column] = _by_code(table, rows, column, len(centres), distance)[:, 0]
     silhouettes = {
-        place: _linear_silhouettes(table, place, labels[place], near)
-        for place, near in request.neighbours.items()
+        column: _linear_silhouettes(table, column, labels[column], near)
+        for column, near in request.silhouettes.items()
     }
-    samples = [_sample(table, labels, request, draw) for draw in request.draws]
-    return Survey(distances, silhouettes, samples)
+    samples = {name: _sample(table, labels, space, request, name, seed) for name in request.samples}
+    return FeatureAnswer(distances, silhouettes, samples)
 
 
-def _with_centres(table: RemoteTable, rows: Frame, place: int, request: SurveyRequest) -> Frame:
-    """`rows` as points, with the `squared` distance to their own centre."""
+def _with_centres(
+    table: RemoteTable, rows: Frame, column: str, space: Space, centres: Floats
+) -> Frame:
+    """Return `rows` as points, with the `squared` distance to their own centre."""
     kept = rows.collect_schema().names()
-    rows, names = _placed(rows, table.features, request.space)
-    centres = request.centres[place]
-    lookup = table.upload(_lookup(names, centres, **{_code(place): np.arange(len(centres))}))
-    return rows.join(lookup, on=_code(place)).select(*kept, squared=_squared_distance(names))
+    rows, names = _as_points(rows, table.features, space)
+    lookup = table.upload(_lookup(names, centres, **{_code(column): np.arange(len(centres))}))
+    return rows.join(lookup, on=_code(column)).select(*kept, squared=_squared_distance(names))
 
 
-def _linear_silhouettes(table: RemoteTable, place: int, labels: Labels, near: Neighbours) -> Floats:
-    names, code = table.features, _code(place)
-    rows, coordinates = _placed(_rows(table, {place: labels}), names, near.space)
+def _linear_silhouettes(
+    table: RemoteTable, column: str, labels: Labels, near: LinearSilhouette
+) -> Floats:
+    names, code = table.features, _code(column)
+    rows, coordinates = _as_points(_rows(table, {column: labels}), names, near.space)
     targets, spread = near.targets()
-    codes = np.pad(np.flatnonzero(near.scored), (0, len(near.loose)), constant_values=-1)
+    codes = np.pad(np.flatnonzero(near.is_cluster), (0, len(near.singletons)), constant_values=-1)
     items = np.where(codes < 0, 0, near.items[codes]).astype(np.float64)
     lookup = _lookup(names, targets, target=codes, spread=spread, items=items)
     own = nw.col("target") == nw.col(code)
@@ -178,41 +195,53 @@ def _linear_silhouettes(table: RemoteTable, place: int, labels: Labels, near: Ne
     )
     larger = nw.max_horizontal("own", "nearest")
     score = {"silhouette": (nw.col("nearest") - nw.col("own")) / larger}
-    return _by_code(table, each.filter(larger > 0), place, len(near.items), score)[:, 0]
+    return _by_code(table, each.filter(larger > 0), column, len(near.items), score)[:, 0]
 
 
 def _sample(
-    table: RemoteTable, labels: Mapping[int, Labels], request: SurveyRequest, draw: Draw
+    table: RemoteTable,
+    labels: Mapping[str, Labels],
+    space: Space,
+    request: FeatureRequest,
+    name: str,
+    seed: int,
 ) -> Sample:
-    names, codes = table.features, [_code(place) for place in labels]
-    # Engines share no seeded random numbers, so a row's luck is a hash of its values. Equal
-    # rows would then share their luck, unless merged into one with their summed weight.
+    wanted = request.samples[name]
+    names, codes = table.features, [_code(column) for column in labels]
+    # Engines share no seeded random numbers, so a row's number is a hash of its values. Equal
+    # rows would then share their number, unless merged into one with their summed weight.
     rows = _rows(table, labels).group_by(*names, *codes).agg(nw.col(WEIGHT).sum().cast(nw.Int64))
-    for place, rates in draw.rates.items():
-        lookup = {_code(place): np.arange(len(rates)), f"rate_{place}": np.minimum(rates, 1e30)}
-        lookup |= {} if draw.variances is None else {"variance": draw.variances}
-        rows = rows.join(table.upload(pl.DataFrame(lookup)), on=_code(place))
-    rows = rows.with_columns(luck=_luck(names, codes, request.seed))
-    odds = nw.max_horizontal(_exactly(0), *(f"rate_{p}" for p in draw.rates)) * nw.col(WEIGHT)
-    if draw.variances is None:
-        rows, _ = _placed(rows, names, request.space)
+    for column, rates in wanted.rates.items():
+        lookup = {_code(column): np.arange(len(rates)), f"rate_{column}": np.minimum(rates, 1e30)}
+        lookup |= {} if wanted.variances is None else {"variance": wanted.variances}
+        rows = rows.join(table.upload(pl.DataFrame(lookup)), on=_code(column))
+    rows = rows.with_columns(uniform=_uniform(names, codes, seed))
+    probability = nw.max_horizontal(_exactly(0), *(f"rate_{p}" for p in wanted.rates)) * nw.col(
+        WEIGHT
+    )
+    if wanted.variances is None:
+        rows, _ = _as_points(rows, names, space)
     else:
-        (place,) = draw.rates
-        rows = _with_centres(table, rows, place, request)
+        (column,) = wanted.rates
+        rows = _with_centres(table, rows, column, space, request.centres[column])
         tiny = _exactly(_TINY)
-        odds = odds * ((nw.col("squared") + tiny) / (nw.col("variance") + tiny) + 1) / 2
-    rows = rows.with_columns(odds=odds).filter(nw.col("luck") < nw.col("odds"))
-    found = table.fetch(rows.select(*names, *codes, WEIGHT, "odds")).sort(*codes, *names)
+        probability = (
+            probability * ((nw.col("squared") + tiny) / (nw.col("variance") + tiny) + 1) / 2
+        )
+    rows = rows.with_columns(probability=probability).filter(
+        nw.col("uniform") < nw.col("probability")
+    )
+    found = table.fetch(rows.select(*names, *codes, WEIGHT, "probability")).sort(*codes, *names)
     return Sample(
         found.select(names).to_numpy(order="c"),
         found[WEIGHT].to_numpy(),
-        found["odds"].to_numpy(),
-        {place: found[_code(place)].to_numpy() for place in labels},
+        found["probability"].to_numpy(),
+        {column: found[_code(column)].to_numpy() for column in labels},
     )
 
 
-def _luck(names: Sequence[str], codes: Sequence[str], seed: int) -> nw.Expr:
-    """Uniform on [0, 1): far digits of a sine of the values' logarithms, whatever their unit."""
+def _uniform(names: Sequence[str], codes: Sequence[str], seed: int) -> nw.Expr:
+    """Return a uniform number on [0, 1): far digits of a sine of the values' logarithms."""
     random = np.random.default_rng(seed)
     terms = [
         (nw.col(name).abs() + _exactly(_TINY)).log() + (nw.col(name) > 0).cast(nw.Int32)

@@ -1,10 +1,9 @@
-"""Conditions on the truth and the clusterings. Each function has its condition's name."""
+"""Conditions on the labels. Each public function is the condition of its name."""
 
 import polars as pl
 
-from clusterreport.catalog import Metric
-from clusterreport.evaluation.checks.answer import Answer
-from clusterreport.evaluation.facts import SMALL_GROUP, Facts, named
+from clusterreport.evaluation.facts import SMALL_GROUP, Answer, Facts, named
+from clusterreport.metrics.entry import Metric
 from clusterreport.result.evaluation import Clustering
 from clusterreport.text import counted, figure, listed, percent, shortened
 
@@ -190,24 +189,3 @@ def high_chance(facts: Facts, metric: Metric) -> Answer:
     if inflated:
         return True, f"{metric.short} is inflated here: random {text}"
     return False, f"Random {text}"
-
-
-CHECKS = (
-    has_truth,
-    no_truth,
-    several_clusterings,
-    cluster_counts_differ,
-    same_cluster_count,
-    more_clusters_than_classes,
-    fewer_clusters_than_classes,
-    one_cluster_per_class,
-    few_rows_per_cluster,
-    mostly_alone,
-    small_classes,
-    small_clusters,
-    most_pairs_apart,
-    merges,
-    splits,
-    mixes_or_splits,
-    repeats_nmi,
-)

@@ -1,13 +1,13 @@
-"""Conditions on the features. Each function has its condition's name."""
+"""Conditions on the features. Each public function is the condition of its name."""
 
-from clusterreport.catalog import METRICS
-from clusterreport.evaluation.checks.answer import Answer
-from clusterreport.evaluation.facts import WEAK_SILHOUETTE, Facts, named
+from clusterreport.evaluation.facts import WEAK_SILHOUETTE, Answer, Facts, named
+from clusterreport.metrics import METRICS
 from clusterreport.text import counted, figure, percent, shortened
 
 _DISTANCES = {
     "euclidean": "Euclidean",
     "sqeuclidean": "squared Euclidean",
+    "cosine": "cosine",
     "manhattan": "Manhattan",
 }
 
@@ -70,7 +70,7 @@ def unscaled_features(facts: Facts) -> Answer:
     if facts.swamping_feature:
         name, share = facts.swamping_feature
         return True, f"{name} holds {percent(share)} of the variance."
-    if facts.options.get("scale") == "standard":
+    if facts.settings.scale == "standard":
         return False, "The features were standardized."
     if features and features.dimensions == 1:
         return False, "There is only one feature."
@@ -86,7 +86,7 @@ def noise_as_cluster(facts: Facts) -> Answer:
     noisiest = max(facts.ranked, key=lambda clustering: clustering.noise)
     if not noisiest.noise:
         return False, "No row is marked as noise."
-    handling = facts.options.get("noise")
+    handling = facts.settings.noise
     if handling == "cluster":
         rows = counted(noisiest.noise, "noise row")
         return True, f"{named(noisiest)} has {rows}, scored as one cluster."
@@ -94,18 +94,5 @@ def noise_as_cluster(facts: Facts) -> Answer:
 
 
 def different_features(facts: Facts) -> Answer:
-    distance = str(facts.options.get("distance"))
-    distance = _DISTANCES.get(distance, distance)
+    distance = _DISTANCES[facts.settings.distance]
     return False, f"Every score here uses the same features and {distance} distance."
-
-
-CHECKS = (
-    no_features,
-    any_shape,
-    compact_clusters,
-    other_shapes,
-    weak_clusters,
-    unscaled_features,
-    noise_as_cluster,
-    different_features,
-)

@@ -6,7 +6,7 @@ from clusterreport.result.base import Finding
 from clusterreport.result.evaluation import EvaluationResult
 
 # Within a severity, findings keep this order: first whether the input is what it should be, then
-# whether the contest is fair, then where the leader goes wrong.
+# whether the ranking is fair, then where the leader goes wrong.
 _DETECTORS = (
     labels.not_labels,
     labels.single_class,

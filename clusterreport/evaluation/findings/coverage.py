@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from clusterreport.catalog import METRICS
 from clusterreport.evaluation.facts import SAME_ROWS, Facts, named
 from clusterreport.evaluation.findings.finding import Severity, at_stake, finding
+from clusterreport.metrics import METRICS
 from clusterreport.result.base import Finding
 from clusterreport.result.evaluation import Clustering
 from clusterreport.text import counted, figure, percent, shortened
@@ -58,7 +58,7 @@ def noise(facts: Facts) -> Iterator[Finding]:
 
 
 def _noise_decides(facts: Facts, clustering: Clustering) -> bool:
-    """Whether it has the top score under one treatment of noise, and not under the other."""
+    """Return whether it has the top score under one treatment of noise and not the other."""
     effect = clustering.noise_effect
     if not effect:
         return False

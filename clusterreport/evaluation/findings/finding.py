@@ -14,7 +14,7 @@ Severity = Literal["critical", "warning", "info"]
 def finding(
     code: str, severity: Severity, about: Sequence[Labelling], value: float | None, text: str
 ) -> Finding:
-    """`value` and `text` are about the first of `about`; the others are named after it."""
+    """Return a finding on the first of `about`, with the others named at the end of `text`."""
     if len(about) > 1:
         text += f" The same goes for {listed([named(other) for other in about[1:]])}."
     clustering = about[0].name if about and isinstance(about[0], Clustering) else None
@@ -22,5 +22,5 @@ def finding(
 
 
 def at_stake(facts: Facts, labelling: Labelling, severity: Severity) -> Severity:
-    """`severity` for the leader and the truth. A flaw in a clustering that lost is only news."""
+    """Return `severity` for the leader and the truth. A flaw in a loser is only news."""
     return severity if labelling is facts.leader or labelling is facts.result.truth else "info"

@@ -22,12 +22,18 @@ def _columns(facts: Facts) -> list[Labelling]:
 
 
 def _grouped(facts: Facts, column: Labelling) -> int:
-    """Rows in a class or in a proper cluster."""
-    return facts.labelled(column) - column.noise if isinstance(column, Clustering) else column.rows
+    """Return the number of rows in a class or in a proper cluster."""
+    return (
+        facts.result.rows_without_noise(column) if isinstance(column, Clustering) else column.rows
+    )
 
 
 def _groups(facts: Facts, column: Labelling) -> int:
-    return facts.proper_clusters(column) if isinstance(column, Clustering) else column.clusters
+    return (
+        facts.result.clusters_without_noise(column)
+        if isinstance(column, Clustering)
+        else column.clusters
+    )
 
 
 def _is_measurement(facts: Facts, column: Labelling) -> bool:
@@ -101,27 +107,27 @@ def giant_cluster(facts: Facts) -> Iterator[Finding]:
 
 
 def mostly_singletons(facts: Facts) -> Iterator[Finding]:
-    def is_dust(column: Labelling) -> bool:
+    def is_fragmented(column: Labelling) -> bool:
         return column.singletons > max(MOSTLY * _groups(facts, column), 1)
 
     truth = facts.result.truth
-    if truth and is_dust(truth):
+    if truth and is_fragmented(truth):
         return  # As in deduplication, where most records rightly stand alone.
-    dusty = [
+    fragmented = [
         clustering
         for clustering in facts.ranked
-        if is_dust(clustering)
+        if is_fragmented(clustering)
         and not (_is_id(facts, clustering) or _is_measurement(facts, clustering))
     ]
-    if dusty:
-        first = dusty[0]
+    if fragmented:
+        first = fragmented[0]
         groups = _groups(facts, first)
         text = (
             f"Of the {counted(groups, 'cluster')} of {named(first)}, {first.singletons:,} hold "
             "a single row."
         )
         severity = at_stake(facts, first, "warning")
-        yield finding("mostly_singletons", severity, dusty, first.singletons / groups, text)
+        yield finding("mostly_singletons", severity, fragmented, first.singletons / groups, text)
 
 
 def identical_clusterings(facts: Facts) -> Iterator[Finding]:

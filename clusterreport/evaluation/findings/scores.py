@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from clusterreport.catalog import METRICS, Metric
 from clusterreport.evaluation.facts import (
     SAME_ROWS,
     WEAK_SILHOUETTE,
@@ -11,6 +10,8 @@ from clusterreport.evaluation.facts import (
     named,
 )
 from clusterreport.evaluation.findings.finding import Severity, at_stake, finding
+from clusterreport.metrics import METRICS
+from clusterreport.metrics.entry import Metric
 from clusterreport.result.base import Finding
 from clusterreport.result.evaluation import Clustering
 from clusterreport.text import figure, percent
@@ -19,36 +20,13 @@ NEAR_CHANCE = 0.05
 INFLATED = 0.3
 CLEAR_PREFERENCE = 0.01
 
-_ADJUSTED = ("ari", "ami")
-_FAVOUR_MORE_CLUSTERS = (
-    "nmi",
-    "v_measure",
-    "rand",
-    "purity",
-    "mi",
-    "homogeneity",
-    "pair_precision",
-    "bcubed_precision",
-    "within_variance",
-    "between_variance",
-)
-# What each second opinion weighs, to explain why it parts from the verdict.
-_SECOND_OPINIONS = {
-    "ari": "it counts pairs of rows, so the largest groups weigh most",
-    "ami": "it gives small classes more weight, and minds less when a class is split",
-    "accuracy": "it credits each class with only one cluster, and ignores where the other rows go",
-    "silhouette": "it rewards compact, well-separated clusters, whether or not they are right",
-    "calinski_harabasz": "it looks at the spread around centres, not at the nearest other cluster",
-    "davies_bouldin": "it weighs every cluster the same, and judges each by its worst neighbour",
-}
-
 
 def _adjusted(facts: Facts) -> Metric | None:
-    return next((METRICS[key] for key in _ADJUSTED if facts.scores.get(key)), None)
+    return next((m for m in METRICS.values() if m.adjusted and facts.scores.get(m.key)), None)
 
 
 def _preferred(facts: Facts, metric: Metric, to: Clustering) -> tuple[Clustering, str] | None:
-    """The clustering that `metric` clearly prefers to `to`, and a clause that says so."""
+    """Return the clustering that `metric` clearly prefers to `to`, and a clause that says so."""
     best, own = facts.best(metric), facts.value(metric.key, to)
     if best is None or own is None:
         return None
@@ -91,7 +69,7 @@ def more_clusters_favoured(facts: Facts) -> Iterator[Finding]:
     primary, fair = facts.primary, _adjusted(facts)
     if not primary:
         return
-    if primary.key in _FAVOUR_MORE_CLUSTERS:
+    if primary.favours_more_clusters:
         yield from _verdict_favours_more(facts, primary, fair)
         return
     if not primary.adjusted:
@@ -145,9 +123,8 @@ def metrics_disagree(facts: Facts) -> Iterator[Finding]:
     if status not in ("winner", "tie"):
         return
     chosen = facts.ranked[: 1 if status == "winner" else 2]
-    for key, why in _SECOND_OPINIONS.items():
-        metric = METRICS[key]
-        if metric is primary or not (metric.headline or on_shape):
+    for key, metric in METRICS.items():
+        if metric is primary or not (why := metric.outlook) or not (metric.headline or on_shape):
             continue
         preferred = _preferred(facts, metric, leader)
         if preferred and preferred[0] not in chosen:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from clusterreport.catalog import METRICS, Metric
 from clusterreport.evaluation.facts import SMALL_GROUP, Facts, named
 from clusterreport.evaluation.findings.finding import finding
+from clusterreport.metrics import METRICS
+from clusterreport.metrics.entry import Metric
 from clusterreport.result.base import Finding
 from clusterreport.result.evaluation import MAX_LISTED, SMALL_SLICE
 from clusterreport.text import counted, figure, listed, percent, shortened
@@ -19,13 +20,13 @@ CLEAR_LOSS = 0.05
 ONE_CLASS = 0.8
 
 # A score on n rows has a standard error of up to about 1/√n. The worst of a thousand slices
-# falls three of those short by luck alone, and the difference of two scores a little further.
-SLICE_LUCK = 3.0
-RIVAL_LUCK = 4.0
+# falls three of those short by chance alone, and the difference of two scores a little further.
+WEAK_ERRORS = 3.0
+LOST_ERRORS = 4.0
 
 
 def _label_metric(facts: Facts) -> Metric | None:
-    """A score against the truth on which 1 is perfect: the verdict's own, where that is one."""
+    """Return a label metric on which 1 is perfect: the verdict's own, where that is one."""
     candidates = (facts.primary, METRICS["ari"], METRICS["ami"], METRICS["accuracy"])
     for metric in candidates:
         usable = metric and metric.family != "intrinsic" and metric.high == 1
@@ -127,7 +128,7 @@ def slices(facts: Facts) -> Iterator[Finding]:
 
 
 def _slice_gaps(table: pl.DataFrame, metric: Metric, leader: str, overall: float) -> pl.DataFrame:
-    """The leader's slices in which it is `weak`, or has `lost` to a rival, beyond luck."""
+    """Return the leader's slices, and whether it is `weak` or has `lost` there, beyond chance."""
     value, rows, keys = pl.col("value"), pl.col("rows"), ["by", "slice"]
     is_leader = pl.col("clustering") == leader
     large = table.lazy().filter(value.is_not_null(), rows >= SMALL_SLICE)
@@ -148,8 +149,8 @@ def _slice_gaps(table: pl.DataFrame, metric: Metric, leader: str, overall: float
         .join(best, on=keys, nulls_equal=True, maintain_order="left")
         .with_columns(
             deficit=deficit,
-            weak=overall - value >= (SLICE_LUCK * error).clip(FAR_BELOW),
-            lost=deficit >= (RIVAL_LUCK * error).clip(CLEAR_LOSS),
+            weak=overall - value >= (WEAK_ERRORS * error).clip(FAR_BELOW),
+            lost=deficit >= (LOST_ERRORS * error).clip(CLEAR_LOSS),
         )
         .collect()
     )

@@ -4,42 +4,45 @@ Cells that are provably part of a best matching are settled first, in whole-arra
 stays tangled after that is usually tiny, and goes to an exact solver.
 """
 
+from collections.abc import Sequence
 from heapq import heappop, heappush
 from typing import NamedTuple
 
 import numpy as np
 
-from clusterreport.engines.reductions import Bools, Floats, Ints
+from clusterreport.engines.arrays import Bools, Floats, Ints, heaviest
 
 MAX_DENSE = 25_000_000
 MAX_TANGLED_CELLS = 1_000_000
 MAX_STEPS = 20_000_000
 
 _FEW_CELLS = 1_000
+_SMALL_AREA = 10_000
+_CELLS_WORTH_AN_IMPORT = 20_000
 
 
 class _Cells(NamedTuple):
     row: Ints
     column: Ints
     gain: Floats
-    place: Ints
-    """In the table as given."""
+    origin: Ints
+    """Each cell's index in the table as it was given."""
 
     def take(self, which: Bools | Ints) -> "_Cells":
-        return _Cells(self.row[which], self.column[which], self.gain[which], self.place[which])
+        return _Cells(self.row[which], self.column[which], self.gain[which], self.origin[which])
 
     def transposed(self) -> "_Cells":
-        return _Cells(self.column, self.row, self.gain, self.place)
+        return _Cells(self.column, self.row, self.gain, self.origin)
 
     def compacted(self) -> "_Cells":
-        return _Cells(compact(self.row), compact(self.column), self.gain, self.place)
+        return _Cells(_compact(self.row), _compact(self.column), self.gain, self.origin)
 
     @property
     def area(self) -> int:
         return (int(self.row.max()) + 1) * (int(self.column.max()) + 1)
 
 
-def compact(codes: Ints) -> Ints:
+def _compact(codes: Ints) -> Ints:
     """Renumber codes from 0 without gaps, in the same order."""
     used = np.zeros(codes.max(initial=0) + 1, bool)
     used[codes] = True
@@ -49,18 +52,19 @@ def compact(codes: Ints) -> Ints:
     return renumbered.take(codes)
 
 
-def heaviest(codes: Ints, gain: Floats | Ints) -> Ints:
-    """The place of each code's heaviest cell, the first of equals, in order of code."""
-    best = np.zeros(codes.max(initial=0) + 1, gain.dtype)
-    np.maximum.at(best, codes, gain)
-    places = np.flatnonzero(gain == best[codes])
-    first = np.full(len(best), len(codes))
-    np.minimum.at(first, codes[places], places)
-    return first[first < len(codes)]
+def best_matchings(tables: Sequence[tuple[Ints, Ints, Floats]]) -> list[Ints | None]:
+    """Return the `best_matching` of each table, given as its rows, columns and gains."""
+    # A few cells take less time in Python than SciPy's solver takes to import. Many don't.
+    many = sum(len(row) for row, _, _ in tables) > _CELLS_WORTH_AN_IMPORT
+    all_cells = (_Cells(*table, np.arange(len(table[0]))) for table in tables)
+    return [
+        _dense(cells) if many and cells.area <= _SMALL_AREA else best_matching(*cells[:3])
+        for cells in all_cells
+    ]
 
 
 def best_matching(row: Ints, column: Ints, gain: Floats) -> Ints | None:
-    """The places of the cells of a matching with the most gain; None past the limits."""
+    """Return the indices of the cells of a matching with the most gain; None past the limits."""
     cells = _Cells(row, column, gain, np.arange(len(row)))
     if len(row) <= _FEW_CELLS:
         leading = heaviest(row, gain)
@@ -106,13 +110,13 @@ def _settle_dominant(cells: _Cells) -> tuple[Ints, _Cells]:
 
 
 def _settle(cells: _Cells, chosen: Ints) -> tuple[Ints, _Cells]:
-    """The places of `chosen`, and the cells that share no row or column with them."""
+    """Return the origins of `chosen`, and the cells that share no row or column with them."""
     free = np.ones(len(cells.row), bool)
     for codes in (cells.row, cells.column):
         taken = np.zeros(codes.max() + 1, bool)
         taken[codes[chosen]] = True
         free &= ~taken[codes]
-    return cells.place[chosen], cells.take(np.flatnonzero(free)).compacted()
+    return cells.origin[chosen], cells.take(np.flatnonzero(free)).compacted()
 
 
 def _fold_leaves(cells: _Cells) -> tuple[Ints, _Cells]:
@@ -122,15 +126,15 @@ def _fold_leaves(cells: _Cells) -> tuple[Ints, _Cells]:
     fallback = np.zeros(cells.row.max(initial=0) + 1)
     fallback[cells.row[leaves]] = cells.gain[leaves]
     reduced = cells._replace(gain=cells.gain - fallback[cells.row])
-    return cells.place[leaves], reduced.take(reduced.gain > 0)
+    return cells.origin[leaves], reduced.take(reduced.gain > 0)
 
 
 def _unfold(row: Ints, column: Ints, chosen: Ints, fallbacks: list[Ints]) -> Ints:
     """Last folded first, give each fallback to its owner if that is still unmatched."""
     row_taken, column_taken = np.zeros(row.max() + 1, bool), np.zeros(column.max() + 1, bool)
     matching = []
-    for places in (chosen, *reversed(fallbacks)):
-        free = places[~row_taken[row[places]] & ~column_taken[column[places]]]
+    for indices in (chosen, *reversed(fallbacks)):
+        free = indices[~row_taken[row[indices]] & ~column_taken[column[indices]]]
         row_taken[row[free]] = column_taken[column[free]] = True
         matching.append(free)
     return np.concatenate(matching)
@@ -138,8 +142,7 @@ def _unfold(row: Ints, column: Ints, chosen: Ints, fallbacks: list[Ints]) -> Int
 
 def _solve(cells: _Cells) -> Ints | None:
     if not len(cells.row):
-        return cells.place
-    # A few cells take less time in Python than SciPy's solver takes to import.
+        return cells.origin
     dense = len(cells.row) > _FEW_CELLS and cells.area <= MAX_DENSE
     return _dense(cells) if dense else _sparse(cells)
 
@@ -152,12 +155,12 @@ def _dense(cells: _Cells) -> Ints:
     rows, columns = linear_sum_assignment(cost)
     partner = np.full(len(cost), -1)
     partner[rows] = columns
-    places: Ints = cells.place[partner[cells.row] == cells.column]
-    return places
+    indices: Ints = cells.origin[partner[cells.row] == cells.column]
+    return indices
 
 
 def _sparse(cells: _Cells) -> Ints | None:
-    """The Hungarian method by shortest paths, a row at a time, within `MAX_STEPS`.
+    """Solve by the Hungarian method with shortest paths, a row at a time, within `MAX_STEPS`.
 
     SciPy's sparse solver can be neither bounded nor interrupted, and may run for hours.
     """
@@ -213,4 +216,4 @@ def _sparse(cells: _Cells) -> Ints | None:
             mover = row[last]
             given_up, held[mover], owner[column[last]] = held[mover], last, mover
             last = reached[column[given_up]][1] if given_up >= 0 else -1
-    return cells.place[[cell for cell in held if cell >= 0]]
+    return cells.origin[[cell for cell in held if cell >= 0]]

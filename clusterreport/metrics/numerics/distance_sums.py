@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from clusterreport.engines.arrays import Floats, Ints
 from clusterreport.engines.geometry import distances, squared_distances
-from clusterreport.engines.reductions import Floats, Ints
 from clusterreport.parallel import blocks
 
 _TILE = 512
@@ -15,7 +15,7 @@ class _Chunk(NamedTuple):
     points: Floats
     groups: slice
     adder: Any
-    """A sparse matrix of groups by points, holding the weights."""
+    """The weights, as a sparse matrix with shape (groups, points)."""
 
 
 class Groups:
@@ -34,18 +34,18 @@ class Groups:
             self._chunks.append(_Chunk(points[rows], slice(first, last + 1), adder))
 
     def blocks(self, length: int) -> list[slice]:
-        """Runs of query points few enough for their sums to stay small."""
+        """Return runs of query points few enough for their sums to stay small."""
         return blocks(length, min(_TILE // 2, max(2**21 // self.count, 16)))
 
     def sums(self, points: Floats, distance: str) -> Floats:
-        """Groups by `points`."""
+        """Return summed distances from each point to each group, with shape (groups, points)."""
         sums = np.zeros((self.count, len(points)))
         for chunk in self._chunks:
             sums[chunk.groups] += chunk.adder @ distances(chunk.points, points, distance)
         return sums
 
     def sums_and_squares(self, points: Floats, distance: str) -> tuple[Floats, Floats]:
-        """`sums`, and the same of the squared Euclidean distances."""
+        """Return `sums`, and the same of the squared Euclidean distances."""
         sums, squares = np.zeros((2, self.count, len(points)))
         for chunk in self._chunks:
             tile = squared_distances(chunk.points, points)

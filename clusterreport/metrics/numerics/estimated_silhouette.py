@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clusterreport.engines.arrays import Floats, Ints
 from clusterreport.engines.geometry import distances, silhouettes, squared_distances
-from clusterreport.engines.reductions import Floats, Ints
 from clusterreport.metrics.numerics.distance_sums import Groups
 from clusterreport.parallel import blocks, in_order
 from clusterreport.progress import stage
@@ -28,35 +28,38 @@ _SCORED_SHARE_FROM = 25_000
 """Of a larger sample, half is scored: that is the slow step, and precise enough by then."""
 
 
-class Clusters(NamedTuple):
-    """Known exactly, from all rows."""
+class ClusterMoments(NamedTuple):
+    """What is known of the clusters exactly, from all rows."""
 
     items: Ints
     centres: Floats
     variances: Floats
 
 
-class Drawn(NamedTuple):
+class SampledRows(NamedTuple):
     points: Floats
     weight: Ints
-    odds: Floats
+    probability: Floats
     codes: Ints
 
-    def take(self, rows: Ints) -> "Drawn":
-        return Drawn(self.points[rows], self.weight[rows], self.odds[rows], self.codes[rows])
+    def take(self, rows: Ints) -> "SampledRows":
+        return SampledRows(
+            self.points[rows], self.weight[rows], self.probability[rows], self.codes[rows]
+        )
 
 
 class Estimate(NamedTuple):
     low: float
     high: float
     by_cluster: Floats
-    """Mean silhouettes, midway between the two biased estimates."""
+    """The mean silhouettes, midway between the two biased estimates."""
 
 
-def sampling_rates(rows: Ints, items: Ints, size: int) -> Floats | None:
-    """Odds an item that share `size` rows, half equally and half by size; None if too thin."""
-    if np.minimum(rows, FEWEST_PER_CLUSTER).sum() > size:
-        return None
+def sampling_rates(rows: Ints, items: Ints, size: int) -> Floats:
+    """Return each cluster's sampling probability for an item, for a sample of `size` rows.
+
+    Half of the sample is split equally and half by size, with `FEWEST_PER_CLUSTER` at least.
+    """
     claim = 1 / len(rows) + items / items.sum()
     low, high = 0.0, float((rows / claim).max())
     for _ in range(60):
@@ -67,9 +70,14 @@ def sampling_rates(rows: Ints, items: Ints, size: int) -> Floats | None:
 
 
 def estimate(
-    drawn: Drawn, clusters: Clusters, loose: Floats, items: int, distance: str, seed: int
+    drawn: SampledRows,
+    clusters: ClusterMoments,
+    singletons: Floats,
+    items: int,
+    distance: str,
+    seed: int,
 ) -> Estimate | None:
-    """The mean over `items`, of which those beyond `clusters` are the singletons at `loose`."""
+    """Return the mean over `items`, of which those beyond `clusters` are at `singletons`."""
     count = len(clusters.items)
     random = np.random.default_rng(seed).spawn(1)[0]
     drawn = drawn.take(np.lexsort((random.random(len(drawn.codes)), drawn.codes)))
@@ -84,28 +92,28 @@ def estimate(
     rank = np.arange(sizes.sum()) - (np.cumsum(sizes) - sizes)[drawn.codes]
     scored = np.flatnonzero(rank < kept[drawn.codes])
     codes = drawn.codes[scored]
-    chance = np.minimum(drawn.odds[scored], 1) * (kept / sizes)[codes]
-    within = drawn.weight[scored] / chance
+    inclusion = np.minimum(drawn.probability[scored], 1) * (kept / sizes)[codes]
+    within = drawn.weight[scored] / inclusion
     within /= np.bincount(codes, within)[codes]
     share = within * (clusters.items / items)[codes]
 
     def score(part: slice) -> tuple[Floats, Floats, Floats]:
-        return references.score(scored[part], share[part], loose, distance)
+        return references.score(scored[part], share[part], singletons, distance)
 
-    lows, highs, sway = [], [], np.zeros((count, folds))
+    lows, highs, fold_effects = [], [], np.zeros((count, folds))
     with stage("Silhouette", len(scored)) as advance:
-        for low, high, swayed in in_order(score, references.groups.blocks(len(scored))):
+        for low, high, effects in in_order(score, references.groups.blocks(len(scored))):
             lows.append(low)
             highs.append(high)
-            sway += swayed
+            fold_effects += effects
             advance(len(low))
     low, high = np.concatenate(lows), np.concatenate(highs)
     middle = (low + high) / 2
     by_cluster = np.bincount(codes, within * middle).astype(np.float64)
-    residuals = (1 - chance) * (share * (middle - by_cluster[codes])) ** 2
+    residuals = (1 - inclusion) * (share * (middle - by_cluster[codes])) ** 2
     freedom = np.maximum(kept - 1, 1)
     of_scored = _half_width(np.bincount(codes, residuals) * kept / freedom, freedom)
-    of_references = _half_width(sway.var(axis=1, ddof=1) * folds, np.full(count, folds - 1))
+    of_references = _half_width(fold_effects.var(axis=1, ddof=1) * folds, np.full(count, folds - 1))
     # The same rows serve in both roles, so the two errors may go together: add them outright.
     error = of_scored + _SKEW_ALLOWANCE * of_references
     ends = sorted([float(share @ low), float(share @ high)])
@@ -113,7 +121,7 @@ def estimate(
 
 
 def _half_width(variances: Floats, freedom: Ints) -> float:
-    """Of a 95% t interval for a sum of independent terms, with Satterthwaite's freedom."""
+    """Return half of a 95% t interval for a sum of independent terms, after Satterthwaite."""
     total = float(variances.sum())
     if not total:
         return 0.0
@@ -127,26 +135,30 @@ class _References:
     Rows that were certain to be drawn add no noise, and form one more fold of their own.
     """
 
-    def __init__(self, drawn: Drawn, clusters: Clusters, random: np.random.Generator) -> None:
+    def __init__(
+        self, drawn: SampledRows, clusters: ClusterMoments, random: np.random.Generator
+    ) -> None:
         self.drawn, self.clusters = drawn, clusters
         count = len(clusters.items)
         # Few clusters need more folds each, for the variance between folds to be reliable.
         self.folds = min(max(200 // count, _FEWEST_FOLDS), _MOST_FOLDS)
         enough = max(_REFERENCES / count, _FEWEST_REFERENCES)
         thinning = np.minimum(enough / np.bincount(drawn.codes), 1)
-        chance = np.minimum(drawn.odds * thinning[drawn.codes], 1)
-        used = random.random(len(chance)) * np.minimum(drawn.odds, 1) < chance
-        self.weight = np.where(used, drawn.weight / chance, 0)
-        self.fold = np.where(chance < 1, np.cumsum(used & (chance < 1)) % self.folds, self.folds)
+        inclusion = np.minimum(drawn.probability * thinning[drawn.codes], 1)
+        used = random.random(len(inclusion)) * np.minimum(drawn.probability, 1) < inclusion
+        self.weight = np.where(used, drawn.weight / inclusion, 0)
+        self.fold = np.where(
+            inclusion < 1, np.cumsum(used & (inclusion < 1)) % self.folds, self.folds
+        )
         group = drawn.codes * (self.folds + 1) + self.fold
         groups = count * (self.folds + 1)
         self.groups = Groups(drawn.points[used], self.weight[used], group[used], groups)
         self.mass = np.bincount(group, self.weight, groups).reshape(count, -1, 1)
 
     def score(
-        self, rows: Ints, share: Floats, loose: Floats, distance: str
+        self, rows: Ints, share: Floats, singletons: Floats, distance: str
     ) -> tuple[Floats, Floats, Floats]:
-        """The low and high silhouettes of `rows`, and how each fold sways their weighted sum."""
+        """Return the low and high silhouettes of `rows`, and each fold's effect on their sum."""
         points, codes, each = self.drawn.points[rows], self.drawn.codes[rows], np.arange(len(rows))
         means, shifts = self._mean_distances(rows, distance)
         items = self.clusters.items[codes]
@@ -156,32 +168,43 @@ class _References:
             shifts[codes, :, each] * to_others[:, None],
         )
         means[codes, each] = np.inf
-        to_loose = np.full(len(rows), np.inf)
-        for part in blocks(len(loose), 512):
-            to_loose = np.minimum(to_loose, distances(loose[part], points, distance).min(axis=0))
+        to_singleton = np.full(len(rows), np.inf)
+        for part in blocks(len(singletons), 512):
+            to_singleton = np.minimum(
+                to_singleton, distances(singletons[part], points, distance).min(axis=0)
+            )
 
         nearest = means.argmin(axis=0)
-        low = np.minimum(means[nearest, each], to_loose)
+        low = np.minimum(means[nearest, each], to_singleton)
         high = np.zeros(len(rows))
         for fold in range(self.folds):
             without = means - shifts[:, fold] / (self.folds - 1)
             chosen = without.argmin(axis=0)
             alone = means[chosen, each] + shifts[chosen, fold, each]
-            high += np.where(to_loose < without[chosen, each], to_loose, alone) / self.folds
+            high += np.where(to_singleton < without[chosen, each], to_singleton, alone) / self.folds
 
         counts = items > 1
         larger = np.maximum(own, low)
         slope = np.divide(share * counts, larger**2, np.zeros(len(rows)), where=larger > 0)
-        sway = np.zeros((len(means), self.folds))
-        np.add.at(sway, codes, own_shifts * (-slope * low)[:, None])
+        fold_effects = np.zeros((len(means), self.folds))
+        np.add.at(fold_effects, codes, own_shifts * (-slope * low)[:, None])
         np.add.at(
-            sway, nearest, shifts[nearest, :, each] * (slope * own * (low < to_loose))[:, None]
+            fold_effects,
+            nearest,
+            shifts[nearest, :, each] * (slope * own * (low < to_singleton))[:, None],
         )
         high = np.maximum(high, 0)
-        return silhouettes(own, low) * counts, silhouettes(own, high) * counts, sway / self.folds
+        return (
+            silhouettes(own, low) * counts,
+            silhouettes(own, high) * counts,
+            fold_effects / self.folds,
+        )
 
     def _mean_distances(self, rows: Ints, distance: str) -> tuple[Floats, Floats]:
-        """Clusters by rows; and clusters by folds by rows, how a fold alone would differ."""
+        """Return mean distances, and how far those of each fold alone would differ.
+
+        The shapes are (clusters, rows) and (clusters, folds, rows).
+        """
         points, codes, each = self.drawn.points[rows], self.drawn.codes[rows], np.arange(len(rows))
         sums, squares = (
             totals.reshape(-1, self.folds + 1, len(rows))

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from clusterreport.engines.arrays import Bools, Floats, Ints
 from clusterreport.engines.geometry import (
     distances,
     left_factor,
@@ -19,7 +20,6 @@ from clusterreport.engines.geometry import (
     silhouettes,
     squared_distances,
 )
-from clusterreport.engines.reductions import Bools, Floats, Ints
 from clusterreport.metrics.numerics.distance_sums import Groups
 from clusterreport.parallel import blocks, in_order
 from clusterreport.progress import stage
@@ -35,38 +35,38 @@ _AUDITED_ROWS = 128
 _AUDIT_TOLERANCE = 2.5e-7
 
 
-class _Rows(NamedTuple):
+class _Points(NamedTuple):
     points: Floats
     weight: Floats
     codes: Ints
-    """Clusterings by rows; -1 where a clustering doesn't score the row."""
+    """The shape is (clusterings, rows), with -1 where a clustering doesn't score the row."""
 
 
 def exact_silhouettes(
     points: Floats, weight: Ints, clusterings: Sequence[Ints], distance: str
 ) -> list[Floats]:
-    """Each row's silhouette under each clustering, whose codes run from 0 without gaps.
+    """Return each row's silhouette under each clustering, whose codes run from 0 without gaps.
 
     A row coded -1 is left out of that clustering, and scores 0.
     """
     rows, original = _distinct(points, weight, np.array(clusterings))
     clusters = rows.codes.max(axis=1) + 1
     scores = np.zeros(rows.codes.shape)
-    teams: list[list[int]] = []
+    batches: list[list[int]] = []
     room = _MOST_SHARED_SUMS // len(rows.points)
-    for place, count in enumerate(clusters):
+    for index, count in enumerate(clusters):
         if count > min(_MOST_SHARED_CLUSTERS, room):
-            scores[place] = _one_by_one(rows._replace(codes=rows.codes[[place]]), distance)
-        elif teams and clusters[teams[-1]].sum() + count <= room:
-            teams[-1].append(place)
+            scores[index] = _one_by_one(rows._replace(codes=rows.codes[[index]]), distance)
+        elif batches and clusters[batches[-1]].sum() + count <= room:
+            batches[-1].append(index)
         else:
-            teams.append([place])
-    for team in teams:
-        scores[team] = _shared(rows._replace(codes=rows.codes[team]), distance)
+            batches.append([index])
+    for batch in batches:
+        scores[batch] = _shared(rows._replace(codes=rows.codes[batch]), distance)
     return list(scores[:, original])
 
 
-def _distinct(points: Floats, weight: Ints, codes: Ints) -> tuple[_Rows, Ints]:
+def _distinct(points: Floats, weight: Ints, codes: Ints) -> tuple[_Points, Ints]:
     """Merge repeated rows, and sort by cluster so that a tile holds few clusters."""
     direction = np.random.default_rng(0).normal(size=points.shape[1])
     along = np.einsum("ij,j->i", points, direction)
@@ -80,11 +80,11 @@ def _distinct(points: Floats, weight: Ints, codes: Ints) -> tuple[_Rows, Ints]:
     original[order] = merged
     if repeat.any():
         points, codes = points[~repeat], codes[:, ~repeat]
-    return _Rows(points, np.bincount(merged, weight[order]).astype(np.float64), codes), original
+    return _Points(points, np.bincount(merged, weight[order]).astype(np.float64), codes), original
 
 
 def _from_sums(sums: Floats, codes: Ints, sizes: Floats) -> Floats:
-    """Silhouettes from the summed distances, clusters by rows, which it overwrites."""
+    """Return silhouettes from summed distances with shape (clusters, rows), which it overwrites."""
     own_cell = np.maximum(codes, 0), np.arange(len(codes))
     others = sizes[own_cell[0]] - 1
     own = sums[own_cell] / np.maximum(others, 1)
@@ -97,8 +97,8 @@ def _sizes(codes: Ints, weight: Floats) -> Floats:
     return np.bincount(codes + 1, weight)[1:].astype(np.float64)
 
 
-def _one_by_one(rows: _Rows, distance: str) -> Floats:
-    """For one clustering of many clusters, where the sums for all rows would not fit."""
+def _one_by_one(rows: _Points, distance: str) -> Floats:
+    """Return the silhouettes of one clustering whose sums, for all rows at once, would not fit."""
     (codes,) = rows.codes
     scored: Bools = codes >= 0
     sizes = _sizes(codes, rows.weight)
@@ -117,7 +117,7 @@ def _one_by_one(rows: _Rows, distance: str) -> Floats:
     return scores
 
 
-def _shared(rows: _Rows, distance: str) -> Floats:
+def _shared(rows: _Points, distance: str) -> Floats:
     starts = np.concatenate([[0], np.cumsum(rows.codes.max(axis=1) + 1)])
     sizes = [_sizes(codes, rows.weight) for codes in rows.codes]
 
@@ -140,7 +140,9 @@ def _shared(rows: _Rows, distance: str) -> Floats:
 class _Triangle:
     """Summed distances from each cluster, of all clusterings, to each row."""
 
-    def __init__(self, rows: _Rows, starts: Ints, distance: str, dtype: type[np.floating]) -> None:
+    def __init__(
+        self, rows: _Points, starts: Ints, distance: str, dtype: type[np.floating]
+    ) -> None:
         self.points, self.distance, self.dtype = rows.points, distance, dtype
         self.clusters = starts[-1]
         wide = rows.points.shape[1] >= _WIDE and dtype is np.float32
@@ -171,43 +173,43 @@ class _Triangle:
         sums = np.zeros((self.clusters, len(self.points)))
         count = len(self.blocks)
         with stage("Silhouette", count * (count + 1) // 2) as advance:
-            for place, (own, later) in enumerate(in_order(self._strip, range(count))):
-                block = self.blocks[place]
+            for index, (own, later) in enumerate(in_order(self._strip, range(count))):
+                block = self.blocks[index]
                 sums[:, block] += own
-                sums[self.present[place], block.stop :] += later[:, block.stop :]
-                advance(count - place)
+                sums[self.present[index], block.stop :] += later[:, block.stop :]
+                advance(count - index)
         return sums
 
     def sums_of(self, rows: Ints) -> Floats:
         points = self.points[rows]
         sums = np.zeros((self.clusters, len(rows)))
 
-        def part(place: int) -> Floats:
-            tile = distances(self.points[self.blocks[place]], points, self.distance)
-            return self.indicators[place] @ tile  # type: ignore[no-any-return]
+        def part(index: int) -> Floats:
+            tile = distances(self.points[self.blocks[index]], points, self.distance)
+            return self.indicators[index] @ tile  # type: ignore[no-any-return]
 
-        for place, added in enumerate(in_order(part, range(len(self.blocks)))):
-            sums[self.present[place]] += added
+        for index, added in enumerate(in_order(part, range(len(self.blocks)))):
+            sums[self.present[index]] += added
         return sums
 
-    def _strip(self, place: int) -> tuple[Floats, NDArray[Any]]:
-        """The tiles from the diagonal on: sums for this block's rows, and for all later rows."""
-        block = self.blocks[place]
+    def _strip(self, index: int) -> tuple[Floats, NDArray[Any]]:
+        """Return the sums for this block's rows and for all later rows, from the diagonal on."""
+        block = self.blocks[index]
         own = np.zeros((self.clusters, block.stop - block.start))
-        later = np.empty((len(self.present[place]), len(self.points)), self.dtype)
-        for other in range(place, len(self.blocks)):
-            tile = self._tile(place, other)
+        later = np.empty((len(self.present[index]), len(self.points)), self.dtype)
+        for other in range(index, len(self.blocks)):
+            tile = self._tile(index, other)
             own[self.present[other]] += self.indicators[other] @ tile.T
-            later[:, self.blocks[other]] = self.indicators[place] @ tile
+            later[:, self.blocks[other]] = self.indicators[index] @ tile
         return own, later
 
-    def _tile(self, place: int, other: int) -> NDArray[Any]:
-        first, second = self.blocks[place], self.blocks[other]
+    def _tile(self, index: int, other: int) -> NDArray[Any]:
+        first, second = self.blocks[index], self.blocks[other]
         if self.dtype is np.float64:
             return distances(self.points[first], self.points[second], self.distance)
-        left = self.factors[place][0]
+        left = self.factors[index][0]
         tile: NDArray[Any] = left @ self.factors[other][1].T
-        if place == other:
+        if index == other:
             np.fill_diagonal(tile, np.inf)
         floor = _FLOAT32_TRUSTED * left[:, -2]
         if tile.min() < floor.max():
@@ -215,6 +217,6 @@ class _Triangle:
             if short.size:
                 again = squared_distances(self.points[first][short], self.points[second])
                 tile[short] = np.multiply(again, self.scale**2, out=again)
-        if place == other:
+        if index == other:
             np.fill_diagonal(tile, 0)
         return np.sqrt(tile, out=tile)  # type: ignore[no-any-return]

@@ -9,7 +9,8 @@ from math import comb
 
 import numpy as np
 
-from clusterreport.engines.reductions import Contingency, Floats
+from clusterreport.engines.arrays import Floats
+from clusterreport.engines.contingency import Contingency
 from clusterreport.parallel import blocks, in_order
 
 MAX_SIZE_PAIRS = 50_000_000
@@ -21,7 +22,7 @@ _NEGLIGIBLE = 1e-18
 
 
 def expected_vi(tables: Sequence[Contingency]) -> list[float | None]:
-    """For many tables at once, as slices are; None for one past `MAX_SIZE_PAIRS`."""
+    """Return the expectation for each table, or None for one past `MAX_SIZE_PAIRS`."""
     sums = np.zeros(len(tables))
 
     def summed(chunk: Floats) -> Floats:
@@ -41,7 +42,7 @@ def expected_vi(tables: Sequence[Contingency]) -> list[float | None]:
 
 
 def _size_pairs(tables: Sequence[Contingency], sums: Floats) -> Iterator[Floats]:
-    """Chunks of five rows: table, N, a, b, repeats. Marks a table past the limit in `sums`."""
+    """Yield chunks whose rows are table, N, a, b and repeats. Past the limit, `sums` gets NaN."""
     waiting: list[Floats] = []
     held = 0
     for owner, table in enumerate(tables):

@@ -1,48 +1,28 @@
-"""What chance scores on purity and the best matchings, which have no closed form.
-
-Whole tables are drawn as shuffled labels would fill them, from a fixed seed.
-"""
-
-import math
+"""Tables as shuffled labels would fill them, for scores whose chance level has no closed form."""
 
 import numpy as np
+import polars as pl
 
-from clusterreport.engines.reductions import Contingency, Floats, Ints
-from clusterreport.metrics.numerics.assignment import best_matching
-
-KEYS = frozenset({"purity", "accuracy", "nca"})
+from clusterreport.engines.arrays import Ints
+from clusterreport.engines.contingency import Contingency, contingencies
 
 _MOST_CELLS = 100_000
 _MOST_ITEMS = 500_000_000  # NumPy's hypergeometric stops at 1e9.
 
 
-def by_chance(table: Contingency) -> dict[str, float]:
-    """Means over shuffles, good to about 0.01; nothing for a table too large to draw."""
+def shuffled_tables(table: Contingency) -> list[Contingency]:
+    """Return enough seeded draws for a mean good to about 0.01, or none if it is too large."""
     cells = table.groups[0] * table.groups[1]
     if cells > _MOST_CELLS:
-        return {}
+        return []
     items = min(table.items, _MOST_ITEMS)
     classes, clusters = (_scaled(np.repeat(*side), items) for side in table.sizes)
     if not classes.all():
-        return {}
-    draws = max(min(20_000 // items, _MOST_CELLS // cells, 200), 2)
-    tables = _shuffled(classes, clusters, draws)
-
-    def best(gains: Floats) -> float:
-        total = 0.0
-        for gain in gains:
-            row, column = np.nonzero(gain)
-            cells = best_matching(row, column, gain[row, column])
-            if cells is None:
-                return math.nan
-            total += gain[row[cells], column[cells]].sum()
-        return total / draws
-
-    chance = {"purity": float(tables.max(axis=1).sum()) / (draws * items)}
-    chance["accuracy"] = best(tables / items)
-    if len(classes) > 1:
-        chance["nca"] = (best(tables / classes[:, None]) - 1) / (len(classes) - 1)
-    return {key: value for key, value in chance.items() if not math.isnan(value)}
+        return []
+    draws = _shuffled(classes, clusters, max(min(20_000 // items, _MOST_CELLS // cells, 200), 2))
+    filled = np.nonzero(draws)
+    columns = dict(zip(("group", "row", "column"), filled, strict=True), weight=draws[filled])
+    return list(contingencies(pl.DataFrame(columns)).values())
 
 
 def _scaled(sizes: Ints, items: int) -> Ints:
@@ -52,7 +32,7 @@ def _scaled(sizes: Ints, items: int) -> Ints:
 
 
 def _halvings(sizes: Ints) -> list[Ints]:
-    """The last axis summed in pairs again and again, coarsest first; its length is 2^n."""
+    """Return the last axis, of length 2^n, summed in pairs again and again, coarsest first."""
     levels = [sizes]
     while levels[-1].shape[-1] > 2:
         levels.append(levels[-1][..., 0::2] + levels[-1][..., 1::2])
@@ -60,7 +40,7 @@ def _halvings(sizes: Ints) -> list[Ints]:
 
 
 def _shuffled(classes: Ints, clusters: Ints, draws: int) -> Ints:
-    """Tables with these margins, by dealing each block's items between its two halves."""
+    """Return tables with shape (draws, classes, clusters), dealing blocks between their halves."""
     random = np.random.default_rng(0)
     rows, columns = (
         np.pad(sizes, (0, max(2, 1 << (len(sizes) - 1).bit_length()) - len(sizes)))

@@ -5,13 +5,13 @@ cost of a few passes over the cells, and never subtract two nearly equal scores.
 """
 
 from collections.abc import Callable
-from math import log, sqrt
+from math import log
 from typing import NamedTuple
 
 import numpy as np
 
-from clusterreport.engines.reductions import Bools, Contingency, Floats, Ints
-from clusterreport.metrics import pairs
+from clusterreport.engines.arrays import Bools, Floats, Ints
+from clusterreport.engines.contingency import Contingency
 
 Slopes = tuple[float, float, float]
 
@@ -31,67 +31,25 @@ class Influence(NamedTuple):
     pessimism: float = 0.0
 
 
-Family = Callable[[Contingency], Callable[[str], Influence]]
-"""Does the work that its metrics share, and returns the function that finishes each."""
+Linear = Callable[[float, Slopes], Influence]
+"""Takes a score and its slopes, by a sum over the cells, the classes and the clusters."""
 
 
-def pair_counting(table: Contingency) -> Callable[[str], Influence]:
+def on_pairs(table: Contingency) -> Linear:
     """An item adds a pair for each other item in its cell, in its class and in its cluster."""
-    linear = _linear(table, lambda sizes: np.subtract(sizes, 1, out=sizes))
-    _, reference, clustering, total = table.pairs
-
-    def influence(metric: str) -> Influence:
-        score = pairs.SCORES[metric](table.pairs)
-        return linear(score, slopes(metric, score))
-
-    def slopes(metric: str, score: float) -> Slopes:
-        # Where a denominator is 0 the score rests on a convention, which one pair overturns.
-        classes, clusters = max(reference, 1), max(clustering, 1)
-        match metric:
-            case "rand":
-                return 2 / total, -1 / total, -1 / total
-            case "ari":
-                scale = (reference + clustering) * total - 2 * reference * clustering or total
-                return (
-                    2 * total / scale,
-                    -(2 * clustering * (1 - score) + score * total) / scale,
-                    -(2 * reference * (1 - score) + score * total) / scale,
-                )
-            case "fowlkes_mallows":
-                return 1 / sqrt(classes * clusters), -score / 2 / classes, -score / 2 / clusters
-            case "pair_precision":
-                return 1 / clusters, 0.0, -score / clusters
-            case "pair_recall":
-                return 1 / classes, -score / classes, 0.0
-        either = reference + clustering or 1
-        return 2 / either, -score / either, -score / either
-
-    return influence
+    return _linear(table, lambda sizes: np.subtract(sizes, 1, out=sizes))
 
 
-def information(table: Contingency) -> Callable[[str], Influence]:
+def on_entropies(table: Contingency) -> Linear:
     """An item adds to each entropy its surprise, less the average surprise.
 
-    AMI is given NMI's influence and score: in the population they are one number.
+    Slopes are by the negated joint, class and cluster entropies: those of MI are (1, -1, -1).
     """
-    items = table.items
     linear = _linear(table, lambda sizes: np.log(sizes, out=sizes))
-    reference, clustering, mutual, *conditional = table.information
-    mean = (reference + clustering) / 2
     seen, unseen = _entropy_shortfalls(table)
 
-    def influence(metric: str) -> Influence:
-        if metric == "vi":
-            score, slopes = sum(conditional), np.array([-2.0, 1.0, 1.0])
-        else:
-            scale, from_reference, from_clustering = {
-                "mi": (1.0, 0.0, 0.0),
-                "homogeneity": (reference, 1.0, 0.0),
-                "completeness": (clustering, 0.0, 1.0),
-            }.get(metric, (mean, 0.5, 0.5))
-            score = mutual / scale
-            slopes = np.array([1, score * from_reference - 1, score * from_clustering - 1]) / scale
-        slopes /= items
+    def influence(score: float, given: Slopes) -> Influence:
+        slopes = np.array(given) / table.items
         # The allowances for unseen groups are bounds, so one may not cancel another.
         return linear(score, tuple(slopes))._replace(
             optimism=max(float(slopes @ seen + slopes.clip(min=0) @ unseen), 0.0),
@@ -101,59 +59,62 @@ def information(table: Contingency) -> Callable[[str], Influence]:
     return influence
 
 
-def bcubed(table: Contingency) -> Callable[[str], Influence]:
-    """An item brings its own share, and changes the share of everyone in its group."""
-    precision = _shares(table, table.column, table.cluster_size)
-    recall = _shares(table, table.row, table.class_size)
+def on_bcubed(table: Contingency) -> tuple[Influence, Influence]:
+    """Return the influence on precision and on recall.
 
-    def influence(metric: str) -> Influence:
-        if metric != "bcubed_f1":
-            return precision if metric == "bcubed_precision" else recall
-        total = precision.score + recall.score
-        one, other = 2 * (recall.score / total) ** 2, 2 * (precision.score / total) ** 2
-        return Influence(
-            score=2 * precision.score * recall.score / total,
-            cell=one * precision.cell + other * recall.cell,
-            weight=table.weight,
-            fall=one * precision.fall + other * recall.fall,
-            rise=one * precision.rise + other * recall.rise,
-            optimism=one * precision.optimism + other * recall.optimism,
-        )
-
-    return influence
+    An item brings its own share, and changes the share of everyone in its group.
+    """
+    return _shares(table, table.column, table.cluster_size), _shares(
+        table, table.row, table.class_size
+    )
 
 
-def purity(table: Contingency) -> Callable[[str], Influence]:
+def mixed(
+    first: Influence,
+    second: Influence,
+    combine: Callable[[float, float], tuple[float, float, float]],
+) -> Influence:
+    """Return the influence on a function of two scores, which `combine` gives with its slopes."""
+    score, one, other = combine(first.score, second.score)
+    return Influence(
+        score=score,
+        cell=one * first.cell + other * second.cell,
+        weight=first.weight,
+        fall=one * first.fall + other * second.fall,
+        rise=one * first.rise + other * second.rise,
+        optimism=one * first.optimism + other * second.optimism,
+    )
+
+
+def on_purity(table: Contingency) -> Influence:
     """An item counts if its class leads its cluster."""
     leads, clear = _leaders(table.weight, table.column)
-    optimism = _luck(table.weight[leads & ~clear], table.groups[0])
-    return lambda _: _proportion(leads, table.weight, optimism)
+    optimism = _selection_bias(table.weight[leads & ~clear], table.groups[0])
+    return _proportion(leads, table.weight, optimism)
 
 
-def accuracy(table: Contingency, score: float) -> Influence:
-    """Matched items against the others, as two cells: the matching itself is not needed."""
+def on_accuracy(table: Contingency, matched: int | None) -> Influence:
+    """Matched items stand against the others, as two cells: the matching itself is not needed."""
+    assert matched is not None
     leads_row, clear_in_row = _leaders(table.weight, table.row)
     leads_column, clear_in_column = _leaders(table.weight, table.column)
     contested = ~(clear_in_row & clear_in_column)
-    choices = max(table.groups)
     optimism = min(
-        _luck(table.weight[leads & contested], choices) for leads in (leads_row, leads_column)
+        _selection_bias(table.weight[leads & contested], max(table.groups))
+        for leads in (leads_row, leads_column)
     )
-    matched = round(score * table.items)
     weight = np.array([matched, table.items - matched])
     return _proportion(np.array([True, False]), weight, optimism)
 
 
 def lone_items(table: Contingency) -> list[int]:
-    """How many items are alone in their cell, in their class and in their cluster."""
+    """Return how many items are alone in their cell, in their class and in their cluster."""
     sizes = table.shared, table.class_size, table.cluster_size
     return [int(table.weight.sum(where=size == 1)) for size in sizes]
 
 
-def _linear(
-    table: Contingency, transform: Callable[[Floats], Floats]
-) -> Callable[[float, Slopes], Influence]:
-    """For scores on which an item acts through the sizes of its cell, class and cluster."""
+def _linear(table: Contingency, transform: Callable[[Floats], Floats]) -> Linear:
+    """Return the influence of an item that acts through the sizes of its cell, class and cluster."""
     sizes = transform(np.array([table.shared, table.class_size, table.cluster_size], dtype=float))
     mean = (sizes @ table.weight / table.items)[:, None]
     sizes -= mean
@@ -168,7 +129,7 @@ def _linear(
 
 
 def _extreme_cells(table: Contingency) -> Floats:
-    """The three sizes, one column a place, where a new item would do the most harm or good.
+    """Return the three sizes, with shape (3, cases), where a new item matters most.
 
     It does harm where a large class meets a large cluster that has little of it, and good where
     its class and its cluster coincide.
@@ -190,7 +151,7 @@ def _extreme_cells(table: Contingency) -> Floats:
 
 
 def _entropy_shortfalls(table: Contingency) -> tuple[Floats, Floats]:
-    """By how much a sample understates the joint, class and cluster entropies, times the items.
+    """Return how far a sample understates the joint, class and cluster entropies, in total.
 
     First Miller and Madow's half a nat a group. Then an allowance for the groups not seen: an item
     alone in its group might as well have fallen into any of the empty ones.
@@ -206,7 +167,7 @@ def _entropy_shortfalls(table: Contingency) -> tuple[Floats, Floats]:
 
 
 def _shares(table: Contingency, group: Ints, size: Ints) -> Influence:
-    """The influence on the mean, over items, of the share of an item's group that is like it."""
+    """Return the influence on the mean share of an item's group that is like it."""
     items = table.items
     share = table.weight / size
     in_group = np.bincount(group, share * share)[group]
@@ -224,25 +185,25 @@ def _shares(table: Contingency, group: Ints, size: Ints) -> Influence:
 
 
 def _leaders(weight: Ints, group: Ints) -> tuple[Bools, Bools]:
-    """One largest cell of each group, and those among them that lead by two standard errors."""
-    top, runner_up, place = np.zeros((3, group.max() + 1), dtype=np.int64)
+    """Return one largest cell of each group, and those that lead by two standard errors."""
+    top, runner_up, leader = np.zeros((3, group.max() + 1), dtype=np.int64)
     np.maximum.at(top, group, weight)
     tied = np.flatnonzero(weight == top[group])
-    place[group[tied]] = tied
+    leader[group[tied]] = tied
     leads = np.zeros(len(weight), dtype=bool)
-    leads[place[top > 0]] = True
+    leads[leader[top > 0]] = True
     np.maximum.at(runner_up, group, weight * ~leads)
     clear = top - runner_up > 2 * np.sqrt(top + runner_up)
     return leads, leads & clear[group]
 
 
-def _luck(leaders: Ints, choices: int) -> float:
-    """A bound on the items that cells gain by being picked as the largest of `choices` equals."""
+def _selection_bias(leaders: Ints, choices: int) -> float:
+    """Return a bound on the items gained by being picked as the largest of `choices` equals."""
     return float(np.minimum(leaders, np.sqrt(2 * log(choices) * leaders)).sum())
 
 
-def _proportion(counted: Bools, weight: Ints, lucky_items: float) -> Influence:
+def _proportion(counted: Bools, weight: Ints, bias: float) -> Influence:
     items = int(weight.sum())
     score = int(weight @ counted) / items
     cell = (counted - score) / items
-    return Influence(score, cell, weight, score / items, (1 - score) / items, lucky_items / items)
+    return Influence(score, cell, weight, score / items, (1 - score) / items, bias / items)

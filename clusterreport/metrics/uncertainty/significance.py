@@ -6,7 +6,8 @@ from math import perm, sqrt
 
 import numpy as np
 
-from clusterreport.engines.reductions import Contingency, Ints
+from clusterreport.engines.arrays import Ints
+from clusterreport.engines.contingency import Contingency
 
 _LEVEL = 0.05
 _Z = 1.6448536269514722
@@ -21,11 +22,8 @@ Sizes = dict[int, int]
 
 
 def above_chance(table: Contingency) -> bool | None:
-    """A one-sided test at 5%, with the sizes fixed; None where all shuffles give one count."""
-    sides = (
-        _sizes(*table.sizes[0]),
-        _sizes(*table.sizes[1]),
-    )
+    """Return the outcome of a one-sided test at 5%, or None if all shuffles give one count."""
+    sides = _sizes(*table.sizes[0]), _sizes(*table.sizes[1])
     mean, variance, third = null_moments(*sides)
     if not variance:
         return None
@@ -48,7 +46,7 @@ def above_chance(table: Contingency) -> bool | None:
 
 
 def null_moments(classes: Sizes, clusters: Sizes) -> tuple[Fraction, Fraction, Fraction]:
-    """The exact mean, variance and third central moment of `pairs.both` under shuffling."""
+    """Return the exact mean, variance and third central moment of `pairs.both`, shuffled."""
     edge, triple, quadruple, two_edges, triple_and_edge, three_edges = (
         Fraction(in_classes * in_clusters, in_all or 1)
         for in_classes, in_clusters, in_all in zip(
@@ -66,7 +64,7 @@ def null_moments(classes: Sizes, clusters: Sizes) -> tuple[Fraction, Fraction, F
 
 
 def shuffled_counts(classes: Sizes, clusters: Sizes) -> list[int]:
-    """`pairs.both` in seeded shuffles. Only the items outside the largest class are dealt."""
+    """Return `pairs.both` in seeded shuffles. Only items outside the largest class are dealt."""
     others = _expanded(classes)[:-1]
     dealt_class = np.repeat(np.arange(len(others)), others)
     random, items = np.random.default_rng(0), _items(classes)
@@ -87,10 +85,10 @@ def shuffled_counts(classes: Sizes, clusters: Sizes) -> list[int]:
 
 
 def _equal_pairs(keys: Ints) -> Ints:
-    """In each row, the number of pairs of equal entries."""
-    keys, place = np.sort(keys), np.arange(keys.shape[1])
-    run_starts = np.maximum.accumulate(np.where(np.diff(keys, prepend=-1) > 0, place, 0), axis=1)
-    counts: Ints = (place - run_starts).sum(axis=1)
+    """Return the number of pairs of equal entries in each row."""
+    keys, position = np.sort(keys), np.arange(keys.shape[1])
+    run_starts = np.maximum.accumulate(np.where(np.diff(keys, prepend=-1) > 0, position, 0), axis=1)
+    counts: Ints = (position - run_starts).sum(axis=1)
     return counts
 
 
@@ -107,7 +105,7 @@ def _items(sizes: Sizes) -> int:
 
 
 def _patterns(sizes: Sizes) -> tuple[int, ...]:
-    """Ordered choices of distinct items that are together as 2, 3, 4, 2+2, 3+2 and 2+2+2."""
+    """Count the ordered choices of items that are together as 2, 3, 4, 2+2, 3+2 and 2+2+2."""
     edge, triple, quadruple = (
         sum(groups * perm(size, taken) for size, groups in sizes.items()) for taken in (2, 3, 4)
     )

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
-from clusterreport.catalog import METRICS
-from clusterreport.catalog.entry import Metric
+from clusterreport.metrics import METRICS
+from clusterreport.metrics.entry import Metric
 from clusterreport.report.lineup import Entrant
 from clusterreport.report.scorecard import Line
 from clusterreport.report.summary import Summary

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from clusterreport.catalog import METRICS
-from clusterreport.catalog.entry import Advice, Family, Metric
+from clusterreport.metrics import METRICS
+from clusterreport.metrics.entry import Advice, Family, Metric
 from clusterreport.report.lineup import lineup
 from clusterreport.report.summary import AnyResult, Summary
 from clusterreport.result.base import Entropies, PairCounts

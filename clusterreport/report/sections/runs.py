@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from clusterreport.catalog import METRICS
+from clusterreport.metrics import METRICS
 from clusterreport.report.lineup import PALETTE, lineup
 from clusterreport.report.sections.change import Change, change
 from clusterreport.result.evaluation import EvaluationResult

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from clusterreport.catalog.entry import Metric
+from clusterreport.metrics.entry import Metric
 from clusterreport.report.axis import Axis, axis_over
 from clusterreport.report.lineup import Entrant
 from clusterreport.report.scorecard import Cell, Line, decimals_of

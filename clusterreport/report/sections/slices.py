@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from clusterreport.catalog import METRICS
-from clusterreport.catalog.entry import Metric
+from clusterreport.metrics import METRICS
+from clusterreport.metrics.entry import Metric
 from clusterreport.report.axis import Axis, axis_over
 from clusterreport.report.lineup import Entrant, Record
 from clusterreport.result.evaluation import SMALL_SLICE, EvaluationResult, Slicing

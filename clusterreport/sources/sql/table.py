@@ -19,9 +19,7 @@ from clusterreport.sources.source import (
     Columns,
     Origin,
     Source,
-    feature_column,
-    id_column,
-    label_column,
+    feature_columns,
 )
 from clusterreport.sources.sql import library_of
 from clusterreport.sources.sql.libraries import LIBRARIES, Library, open_url
@@ -40,21 +38,15 @@ class RemoteTable:
     frame: Frame
     library: Library
     native: Any
-    """As it was opened, before any filter."""
+    """The table as it was opened, before any filter."""
     origin: Origin
     columns: Columns
     embedding_width: int | None = None
     password: str | None = None
 
     @property
-    def keys(self) -> list[str]:
-        return [id_column(place) for place in range(len(self.columns.id))]
-
-    @property
     def features(self) -> list[str]:
-        return [
-            feature_column(i) for i in range(self.embedding_width or len(self.columns.features))
-        ]
+        return feature_columns(self.embedding_width or len(self.columns.features))
 
     def fetch(self, query: Frame) -> pl.DataFrame:
         """Run `query` in the engine. This is the only way that anything comes back."""
@@ -85,15 +77,15 @@ def open_table(data: Any, columns: Columns, reading: Reading) -> RemoteTable:
 
 
 def first_rows(data: Any, reading: Reading, count: int) -> pl.DataFrame:
-    """Of every column, under its own name."""
-    table, picked = _open(data, reading, lambda names, _: Columns(labels=tuple(names)))
+    """Return the first rows of every column, under its own name."""
+    table, picked = _open(data, reading, lambda names, _: Columns(pred=tuple(names)))
     return table.fetch(table.frame.head(count)).rename({v: k for k, v in picked.items()})
 
 
 def _open(
     data: Any, reading: Reading, choose: Callable[[list[str], str], Columns]
 ) -> tuple[RemoteTable, dict[str, str]]:
-    """The chosen columns as they are, and the plain name that each now has."""
+    """Return the chosen columns as they are, and the plain name that each now has."""
     library = LIBRARIES[library_of(data) or ""]
     by_url = isinstance(data, str)
     location = redact(data) if by_url else f"the {library.name} table"
@@ -110,11 +102,10 @@ def _open(
         rows = native if reading.where is None else library.filter(native, reading.where)
         available = list(rows.columns)
         columns = choose(available, location)
-        count = () if columns.count is None else (columns.count,)
-        names = list(dict.fromkeys((*columns.labels, *columns.id, *columns.features, *count)))
+        names = columns.names
         frame = _wrap(library.pick(rows, [available.index(name) for name in names]))
         table = RemoteTable(frame, library, native, origin, columns, password=password)
-        return table, {name: f"c{place}" for place, name in enumerate(names)}
+        return table, {name: f"c{index}" for index, name in enumerate(names)}
 
 
 def _typed(table: RemoteTable, picked: dict[str, str]) -> RemoteTable:
@@ -138,14 +129,13 @@ def _typed(table: RemoteTable, picked: dict[str, str]) -> RemoteTable:
             )
         return column.cast(nw.Int32) if dtype == nw.Boolean else column
 
-    typed = {label_column(i): label(name) for i, name in enumerate(columns.labels)}
-    typed |= {id_column(i): label(name) for i, name in enumerate(columns.id)}
+    typed = {fixed: label(name) for fixed, name in (columns.labels | columns.keys).items()}
     typed |= {} if columns.count is None else {COUNT: number(columns.count)}
     width = None
     if len(columns.features) == 1 and schema[picked[columns.features[0]]] in (nw.List, nw.Array):
         vector = nw.col(picked[columns.features[0]])
         width = _width(table, vector)
-        features = [vector.list.get(place) for place in range(min(width, MAX_FEATURES + 1))]
+        features = [vector.list.get(index) for index in range(min(width, MAX_FEATURES + 1))]
     else:
         features = [number(name) for name in columns.features]
     if len(features) > MAX_FEATURES:
@@ -153,7 +143,8 @@ def _typed(table: RemoteTable, picked: dict[str, str]) -> RemoteTable:
             f"A remote engine is limited to {MAX_FEATURES} features, and {location} has "
             f"{width or len(features):,}. Export them to Parquet instead."
         )
-    typed |= {feature_column(i): value.cast(nw.Float64) for i, value in enumerate(features)}
+    floats = [value.cast(nw.Float64) for value in features]
+    typed |= dict(zip(feature_columns(len(floats)), floats, strict=True))
     return replace(table, frame=table.frame.select(**typed), embedding_width=width)
 
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import clusterreport as cr
-from clusterreport.catalog import LABEL_METRICS
+from clusterreport.metrics import LABEL_METRICS
 from clusterreport.metrics.numerics import expected
 from tests.oracles import by_brute_force, by_sklearn, noisy_copy, values
 

@@ -28,7 +28,7 @@ def frac(top: str, bottom: str) -> str:
     return f"<mfrac>{row(top)}{row(bottom)}</mfrac>"
 
 
-def sqrt(inside: str) -> str:
+def root(inside: str) -> str:
     return f"<msqrt>{row(inside)}</msqrt>"
 
 
@@ -37,7 +37,7 @@ def squared(base: str) -> str:
 
 
 def over(operator: str, index: str) -> str:
-    """A sum or a maximum, with what it runs over beneath it."""
+    """Return a sum or a maximum, with what it runs over beneath it."""
     return f"<munder><mo>{operator}</mo>{row(index)}</munder>"
 
 

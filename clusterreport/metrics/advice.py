@@ -1,6 +1,6 @@
 """Advice that holds for several metrics, so that it reads the same wherever it appears."""
 
-from clusterreport.catalog.entry import Advice
+from clusterreport.metrics.entry import Advice
 
 NO_TRUTH = Advice("You have no reference labels.", "no_truth")
 FAIR_ACROSS_COUNTS = Advice(
@@ -27,4 +27,14 @@ BLIND_TO_MERGES = Advice(
 )
 INFLATED_BY_TINY_CLUSTERS = Advice(
     "Clusters have few rows each: they then line up with classes by luck.", "few_rows_per_cluster"
+)
+NO_LABELS = Advice("You have features but no reference labels.", "no_truth")
+COMPACT = Advice("Clusters should be compact and convex, like blobs.", "compact_clusters")
+NO_FEATURES = Advice("You have no features.", "no_features")
+UNSCALED = Advice(
+    "Features are on different scales: the widest one then decides the score.", "unscaled_features"
+)
+NOISE = Advice(
+    "Noise rows are scored as a cluster: they are scattered, and spoil the score.",
+    "noise_as_cluster",
 )

@@ -1,7 +1,16 @@
 """Change: how far is one clustering from another of the same rows?"""
 
-from clusterreport.catalog.entry import Advice, Metric
-from clusterreport.catalog.mathml import frac, math, over
+from clusterreport.engines.contingency import Contingency
+from clusterreport.metrics.entry import Advice, FromLabels, Metric
+from clusterreport.metrics.matching import TOO_TANGLED, matched_cells, matched_items
+from clusterreport.metrics.mathml import frac, math, over
+from clusterreport.metrics.measure import Measure
+
+
+def moved_share(table: Contingency) -> float | Measure:
+    staying = matched_items(table)
+    return TOO_TANGLED if staying is None else (table.items - staying) / table.items
+
 
 ENTRIES = (
     Metric(
@@ -9,6 +18,7 @@ ENTRIES = (
         name="share of rows moved",
         short="Moved",
         family="change",
+        scoring=FromLabels(moved_share, chance=None, interval=None, shares=[matched_cells]),
         meaning="The share of rows that changed cluster, once old and new clusters are paired in "
         "the best possible way. Renaming clusters moves nobody.",
         formula="moved = 1 − max_M Σ_(i,j)∈M n_ij / n",

@@ -1,0 +1,94 @@
+"""The distinct labels of a column, and the integer codes that stand for them from here on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from clusterreport.engines.arrays import Ints
+from clusterreport.options import Noise, noise_clusters
+from clusterreport.sources.labels import label_text
+
+WEIGHT = "weight"
+"""In a table of counts, the column that holds the number of items."""
+
+_FIT_INT64 = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32)
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A label's code is its position, in natural order. `values` keep the column's own type."""
+
+    values: pl.Series
+    text: pl.Series
+    sizes: Ints
+    missing: int
+    noise: int | None
+    """The code of the noise label, where it occurs and counts."""
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def noise_rows(self) -> int:
+        return 0 if self.noise is None else int(self.sizes[self.noise])
+
+    def clusters(self, noise: Noise) -> int:
+        """Return the number of clusters under the rule `noise`."""
+        return len(self) - (self.noise is not None) + noise_clusters(self.noise_rows, noise)
+
+    def spell(self, codes: Ints | list[int]) -> pl.Series:
+        """Return the text of each code, or null for one that no label has, such as -1."""
+        codes = np.asarray(codes, np.int64)
+        unknown = np.flatnonzero((codes < 0) | (codes >= len(self)))
+        return self.text.gather(pl.Series(codes).scatter(unknown, None))
+
+    def encode(self, column: pl.Series) -> Ints:
+        """Return the code of each label: `len(self)` if it is missing, and -1 if it is unknown."""
+        codes: Ints
+        if not len(self):
+            codes = np.full(len(column), -1)
+        elif self._by_offset is None:
+            known = pl.int_range(len(self), eager=True)
+            codes = column.replace_strict(self.values, known, default=-1).to_numpy(writable=True)
+        else:
+            before_first, by_offset = self._by_offset
+            whole = (column.fill_null(0) if column.has_nulls() else column).to_numpy()
+            codes = by_offset.take(whole - np.int64(before_first), mode="clip")
+        if column.has_nulls():
+            codes[column.is_null().to_numpy()] = len(self)
+        return codes
+
+    @cached_property
+    def _by_offset(self) -> tuple[int, Ints] | None:
+        """Integers that lie close together index an array of codes, which has -1 at both ends.
+
+        Polars would build its hash table of the labels anew for every batch of features.
+        """
+        if self.values.dtype not in _FIT_INT64:
+            return None
+        low, high = self.values[0], self.values[-1]
+        if high - low >= 16 * len(self) or low == -(2**63):
+            return None
+        by_offset = np.full(high - low + 3, -1)
+        by_offset[self.values.to_numpy() - np.int64(low - 1)] = np.arange(len(self))
+        return low - 1, by_offset
+
+
+def regroup(counts: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
+    """Return the sum of `WEIGHT` for each combination of `columns`, in any order."""
+    return counts.lazy().group_by(columns).agg(pl.col(WEIGHT).sum()).collect()
+
+
+def distinct_labels(counts: pl.DataFrame, column: str, noise_label: str | None) -> Labels:
+    """Return the labels of one column of `counts`, in the same order whatever type holds them."""
+    sizes = regroup(counts, [column])
+    missing = int(sizes[WEIGHT].filter(sizes[column].is_null()).sum())
+    sizes = sizes.drop_nulls(column).sort(column)
+    sizes = sizes.with_columns(text=label_text(sizes[column]))
+    if not sizes[column].dtype.is_integer():
+        sizes = sizes.sort(pl.col("text").cast(pl.Float64, strict=False), "text", nulls_last=True)
+    noise = None if noise_label is None else sizes["text"].index_of(noise_label)
+    return Labels(sizes[column], sizes["text"], sizes[WEIGHT].to_numpy(), missing, noise)

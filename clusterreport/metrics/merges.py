@@ -1,0 +1,75 @@
+"""Merges and splits: where one group of a contingency table takes most of several others."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from clusterreport.engines.arrays import Bools, Ints, has_code, largest_first, totals
+from clusterreport.engines.contingency import Contingency
+from clusterreport.engines.labels import Labels
+from clusterreport.text import listed, percent, shortened
+
+
+class Regrouping(NamedTuple):
+    """A cluster that merges the classes `parts`, or a class that is split over those clusters."""
+
+    whole: str
+    rows: int
+    parts: tuple[str, ...]
+    shares: tuple[float, ...]
+
+    @property
+    def listing(self) -> str:
+        """The parts in words, each with its share of the whole."""
+        shares = zip(self.parts, self.shares, strict=True)
+        return listed([f"{shortened(part, 24)} ({percent(share)})" for part, share in shares])
+
+
+class Regroupings:
+    """All merges, or all splits, of a table whose two sides have these `labels`.
+
+    A part has most of its own rows in the whole, and is no noise. It has at least `fewest_rows`,
+    the share `of_whole` of the whole, and the share `of_largest` of the whole's largest part.
+    """
+
+    def __init__(
+        self,
+        table: Contingency,
+        labels: Sequence[Labels],
+        kind: Literal["merge", "split"],
+        *,
+        fewest_rows: int = 1,
+        of_whole: float = 0.0,
+        of_largest: float = 0.0,
+    ) -> None:
+        sides = [(table.row, table.class_size), (table.column, table.cluster_size)]
+        whole = int(kind == "merge")
+        (wholes, self._size), (self._parts, part_size) = sides[whole], sides[1 - whole]
+        self._labels, self._weight = (labels[whole], labels[1 - whole]), table.weight
+        cells = np.flatnonzero(without_noise(table, labels) & (2 * table.weight > part_size))
+        weight, codes = table.weight[cells], wholes[cells]
+        self.largest_part: Ints = np.zeros(len(labels[whole]), np.int64)
+        np.maximum.at(self.largest_part, codes, weight)
+        least = np.maximum(of_whole * self._size[cells], of_largest * self.largest_part[codes])
+        sizeable = weight >= np.maximum(least, fewest_rows)
+        sizeable &= np.bincount(codes[sizeable], minlength=len(self.largest_part))[codes] > 1
+        cells = cells[sizeable]
+        self.cells = cells[np.argsort(wholes[cells], kind="stable")]
+        self.wholes = wholes[self.cells]
+        self.rows_in_parts = totals(self.wholes, table.weight[self.cells], len(self.largest_part))
+
+    def largest(self, sizes: Ints, limit: int, *, sort_parts: bool) -> Iterator[Regrouping]:
+        """Yield the `limit` wholes that are largest by `sizes`, an array by the wholes' codes."""
+        for code in largest_first(sizes, limit).tolist():
+            cells = self.cells[slice(*np.searchsorted(self.wholes, [code, code + 1]))]
+            if sort_parts:
+                cells = cells[np.argsort(-self._weight[cells], kind="stable")]
+            rows, parts = int(self._size[cells[0]]), self._labels[1].spell(self._parts[cells])
+            shares = (self._weight[cells] / rows).tolist()
+            yield Regrouping(self._labels[0].text[code], rows, tuple(parts), tuple(shares))
+
+
+def without_noise(table: Contingency, labels: Sequence[Labels]) -> Bools:
+    """Return whether each cell is of a proper group on both sides."""
+    return ~has_code(table.row, labels[0].noise) & ~has_code(table.column, labels[1].noise)

@@ -1,0 +1,201 @@
+"""The silhouette, by the method that suits each clustering: linear, exact, or estimated."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from clusterreport.engines.arrays import Floats
+from clusterreport.engines.features import (
+    FeatureAnswer,
+    FeatureRequest,
+    LinearSilhouette,
+    Sample,
+    SampleRequest,
+    Space,
+)
+from clusterreport.metrics import advice, partition
+from clusterreport.metrics.entry import Advice, FromFeatures, Metric
+from clusterreport.metrics.mathml import frac, math, over
+from clusterreport.metrics.measure import Measure, past_limit, undefined
+from clusterreport.metrics.numerics import estimated_silhouette as estimated
+from clusterreport.metrics.numerics.exact_silhouette import exact_silhouettes
+from clusterreport.metrics.partition import Partition
+
+WIDEST_ESTIMATE = 0.1
+TOO_LARGE_A_SAMPLE = past_limit(
+    f"Sampled rows times features is past the limit of {partition.MAX_SAMPLED:,}. Lower "
+    "'silhouette_sample'."
+)
+
+_EVERY_ROW = "exact silhouette"
+
+
+def _sample_name(one: Partition) -> str:
+    return f"silhouette of {one.column}"
+
+
+def _is_linear(one: Partition) -> bool:
+    return one.options.distance in ("sqeuclidean", "cosine")
+
+
+def _is_tiled(one: Partition) -> bool:
+    return not _is_linear(one) and one.rows <= one.options.silhouette_sample
+
+
+def _refusal(one: Partition) -> Measure | None:
+    if _is_linear(one):
+        return one.past_limits(one.rows)
+    size = one.options.silhouette_sample
+    if min(one.rows, size) * len(one.space.origin) > partition.MAX_SAMPLED:
+        return TOO_LARGE_A_SAMPLE
+    if _is_tiled(one):
+        return None
+    needed = np.minimum(one.moments.rows[one.clusters], estimated.FEWEST_PER_CLUSTER).sum()
+    thin = _too_thin(one, f"for {len(one.clusters):,} clusters, which need {needed:,}")
+    return one.past_limits(size) or (thin if needed > size else None)
+
+
+def _too_thin(one: Partition, purpose: str) -> Measure:
+    return undefined(
+        "sample_too_thin",
+        f"A sample of {one.options.silhouette_sample:,} rows is too thin {purpose}. Raise "
+        "'silhouette_sample', or use the sqeuclidean or cosine distance, which need no sample.",
+    )
+
+
+def _needs(one: Partition) -> FeatureRequest:
+    if _refusal(one):
+        return FeatureRequest()
+    if _is_linear(one):
+        return FeatureRequest(silhouettes={one.column: _linear(one)})
+    if _is_tiled(one):
+        every = SampleRequest({one.column: np.where(one.is_scored, np.inf, 0)})
+        return FeatureRequest(samples={_EVERY_ROW: every})
+    rows, items = one.moments.rows[one.clusters], one.moments.items[one.clusters]
+    rates = np.zeros(len(one.is_cluster))
+    rates[one.clusters] = estimated.sampling_rates(rows, items, one.options.silhouette_sample)
+    sample = SampleRequest({one.column: rates}, one.variances)
+    return FeatureRequest(centres={one.column: one.centres}, samples={_sample_name(one): sample})
+
+
+def _linear(one: Partition) -> LinearSilhouette:
+    space, alone, width = one.space, one.singletons.points, len(one.space.origin)
+    if one.options.distance == "sqeuclidean":
+        items = one.moments.items
+        return LinearSilhouette(space, one.centres, one.variances, items, one.is_cluster, alone)
+    # Angles are taken about 0, which standard scaling has moved to the mean.
+    origin = space.origin if one.options.scale == "standard" else np.zeros(width)
+    sphere = Space(origin, space.factor, unit=True)
+    labels = {one.column: one.tables.labels[one.column]}
+    moments = one.tables.engine.moments(labels, sphere)[one.column]
+    means = moments.anchor + moments.offset
+    spread = moments.squares[:, :width].sum(axis=1) / np.maximum(moments.items, 1) + means[:, width]
+    alone = Space((origin - space.origin) * space.factor, np.ones(width), True).apply(alone)
+    return LinearSilhouette(sphere, means[:, :width], spread, moments.items, one.is_cluster, alone)
+
+
+def _score(partitions: Sequence[Partition], answer: FeatureAnswer) -> list[Measure]:
+    tiled = [one for one in partitions if _is_tiled(one) and not _refusal(one)]
+    sums = answer.silhouettes | (_by_tiles(tiled, answer.samples[_EVERY_ROW]) if tiled else {})
+    return [
+        _from_sums(one, sums[one.column])
+        if one.column in sums
+        else _refusal(one) or _estimate(one, answer.samples[_sample_name(one)])
+        for one in partitions
+    ]
+
+
+def _from_sums(one: Partition, sums: Floats) -> Measure:
+    """Return the mean silhouette, from the sum of each code's."""
+    by_cluster = sums / np.maximum(one.moments.items, 1)
+    return Measure(float(sums[one.is_cluster].sum()) / one.items, by_cluster=by_cluster)
+
+
+def _by_tiles(partitions: Sequence[Partition], sample: Sample) -> dict[str, Floats]:
+    """Return each code's summed silhouettes, by column. All clusterings share the distances."""
+    clusterings = []
+    for one in partitions:
+        codes = sample.codes[one.column]
+        dense = np.where(one.is_cluster, np.cumsum(one.is_cluster) - 1, -1)[codes]
+        alone = np.flatnonzero(one.is_singleton[codes])
+        dense[alone] = len(one.clusters) + np.arange(len(alone))
+        clusterings.append(dense)
+    distance = partitions[0].options.distance
+    found = exact_silhouettes(sample.points, sample.weight, clusterings, distance)
+    return {
+        one.column: np.bincount(
+            sample.codes[one.column], each * sample.weight, len(one.is_cluster)
+        ).astype(float)
+        for one, each in zip(partitions, found, strict=True)
+    }
+
+
+def _estimate(one: Partition, sample: Sample) -> Measure:
+    clusters, items = one.clusters, one.moments.items[one.clusters]
+    codes = np.searchsorted(clusters, sample.codes[one.column])
+    found = estimated.estimate(
+        estimated.SampledRows(sample.points, sample.weight, sample.probability, codes),
+        estimated.ClusterMoments(items, one.centres[clusters], one.variances[clusters]),
+        one.singletons.points,
+        one.items,
+        one.options.distance,
+        one.options.seed,
+    )
+    if found is None or found.high - found.low > WIDEST_ESTIMATE:
+        return _too_thin(one, f"to place it within a range of {WIDEST_ESTIMATE}")
+    sums = np.zeros(len(one.is_cluster))
+    sums[clusters] = found.by_cluster * items
+    measure = _from_sums(one, sums)
+    assert measure.value is not None
+    return measure._replace(
+        low=min(found.low, measure.value),
+        high=max(found.high, measure.value),
+        exact=False,
+        note=f"Estimated from a sample of {len(sample):,} rows; the interval is the estimate's.",
+    )
+
+
+ENTRIES = (
+    Metric(
+        key="silhouette",
+        name="silhouette",
+        short="Silhouette",
+        family="intrinsic",
+        scoring=FromFeatures(_score, _needs),
+        meaning="How much closer the average row is to its own cluster than to the next nearest. "
+        "Near 1, clusters are well apart; near 0, they overlap. It judges shape, not whether "
+        "the clusters are right.",
+        formula="s = (1 / n) Σ_i (b_i − a_i) / max(a_i, b_i)",
+        mathml=math("s =", frac("1", "n"), over("∑", "i"), frac("b_i − a_i", "max ( a_i , b_i )")),
+        symbols="Of n rows, row i lies at a mean distance a_i from the rest of its cluster, and "
+        "b_i from the rows of the nearest other cluster. A row alone in its cluster scores 0.",
+        range="−1 to 1. Below 0, rows tend to be closer to another cluster than to their own.",
+        chance="Near 0 with a few large clusters, and below 0 with many small ones.",
+        use=(
+            advice.NO_LABELS,
+            advice.COMPACT,
+            Advice("You want to find the weak clusters: each gets a score.", "weak_clusters"),
+        ),
+        avoid=(
+            advice.NO_FEATURES,
+            Advice(
+                "The true groups are rings or other density shapes: two true rings can score "
+                "0.115, and a wrong straight cut through them 0.350.",
+                "other_shapes",
+            ),
+            advice.UNSCALED,
+            advice.NOISE,
+            Advice(
+                "You compare scores from different feature sets or distances. Spark's silhouette "
+                "uses squared distances, so it is not comparable with scikit-learn's.",
+                "different_features",
+            ),
+        ),
+        reference="Rousseeuw (1987), Silhouettes: a graphical aid to the interpretation and "
+        "validation of cluster analysis. Journal of Computational and Applied Mathematics 20, "
+        "53–65.",
+        low=-1.0,
+        headline=True,
+        outlook="it rewards compact, well-separated clusters, whether or not they are right",
+    ),
+)
