@@ -25,15 +25,20 @@ def where_names(where: Where) -> list[str]:
     if where is None:
         return []
     try:
-        condition = pl.sql_expr(_enclosed(where)) if isinstance(where, str) else where
+        condition = _parsed(where)
     except SCAN_ERRORS as error:
         raise _invalid(where, cause(error)) from None
-    names = list(dict.fromkeys(condition.meta.root_names()))
-    if any(name.startswith("_POLARS_TMP") for name in names):
+    names = condition.meta.root_names()
+    # Polars makes up a column for a subquery, under a new name at each parse.
+    if names != _parsed(where).meta.root_names():
         raise _invalid(where, "it can't hold a subquery")
     if condition.meta.has_multiple_outputs():
         raise _invalid(where, "it must name each of its columns")
-    return names
+    return list(dict.fromkeys(names))
+
+
+def _parsed(where: str | pl.Expr) -> pl.Expr:
+    return pl.sql_expr(_enclosed(where)) if isinstance(where, str) else where
 
 
 def filtered(rows: Rows, where: Where, location: str) -> pl.LazyFrame:

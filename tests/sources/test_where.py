@@ -54,6 +54,11 @@ def test_filtering_on_a_label_leaves_its_spelling(file):
     assert read(file, "code", where="code < 8") == [["007", "7"]]
 
 
+def test_text_that_looks_like_a_subquery_is_not_one():
+    data = {"a": ["(SELECT 1)", "x"], "_POLARS_TMP": [1, 1]}
+    assert read(data, "a", where="a <> '(SELECT 1)' AND _POLARS_TMP = 1") == [["x"]]
+
+
 @pytest.mark.parametrize("day", ["01/02/2024", "2024/02/01", "1 Feb 2024", "45323"])
 def test_a_date_is_not_compared_with_another_notation(tmp_path, day):
     for data in (write(tmp_path / "t.csv", f"a,day\n1,{day}\n"), {"a": [1], "day": [day]}):
@@ -78,6 +83,8 @@ def test_zero_padded_partitions(tmp_path, content):
         ("n > '9'", "cannot compare"),
         ("x + 1", "Boolean"),
         ("n IN (SELECT 1)", "subquery"),
+        ("n = ANY (SELECT 1)", "subquery"),
+        ("n NOT IN (VALUES (1))", "subquery"),
         ("dya > 1", "Did you mean 'day'"),
         ("row > 1", "in column 'row'"),
     ],
