@@ -1,32 +1,101 @@
-"""Object stores and web servers, reached through Polars and its credentials."""
+"""Object stores and web servers. Polars reads them; obstore lists, with the same credentials."""
 
+import os
 import re
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
-_URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 SCHEMES = ("s3", "s3a", "gs", "gcs", "az", "azure", "abfs", "abfss", "adl", "http", "https")
+
+_URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+_GLOB_TOKEN = re.compile(r"\*\*/?|(\[[!^]?[\w-]+\])|.")
+_WILDCARDS = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
 def is_url(path: str) -> bool:
     return _URL.match(path) is not None
 
 
-def list_objects(pattern: str) -> list[str]:
-    """The objects that match a glob, except empty ones."""
-    # Polars has no public listing, and another library would look for other credentials.
-    from polars.io._expand_paths import _expand_paths
+def list_objects(root: str, pattern: str = "**") -> list[str]:
+    """Return the non-empty objects that match a glob under `root`, which ends in a slash."""
+    regex = "".join(
+        _WILDCARDS.get(token[0]) or (token[1] or "").replace("!", "^") or re.escape(token[0])
+        for token in _GLOB_TOKEN.finditer(pattern)
+    )
+    if not (url := re.fullmatch(r"(\w+)://([\w.@-]+)/+(.*)", root)):
+        raise OSError("it names no bucket")
+    scheme, bucket, prefix = url.groups()
+    try:
+        objects = open_store(scheme.lower(), bucket).list(prefix).collect()
+        names = (entry["path"].removeprefix(prefix) for entry in objects if entry["size"])
+        return sorted(root + name for name in names if re.fullmatch(regex, name))
+    except Exception as error:  # Each cloud's login library has exceptions of its own.
+        raise OSError(error) from None
 
-    return sorted(_expand_paths(pattern).collect().to_series())
+
+def open_store(scheme: str, bucket: str) -> Any:
+    """Return the obstore client of a bucket, which gives up as soon as Polars would."""
+    from obstore.store import from_url
+
+    config: Any = {}
+    if scheme in ("s3", "s3a"):
+        config = _aws_config(bucket)
+    else:
+        is_google = scheme in ("gs", "gcs")
+        with suppress(ImportError):
+            config, _ = (pl.CredentialProviderGCP if is_google else pl.CredentialProviderAzure)()()
+    return from_url(
+        f"{scheme.replace('gcs', 'gs')}://{bucket}",
+        config=config,
+        client_options={"allow_http": True},
+        retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=10)},
+    )
+
+
+def _aws_config(bucket: str) -> dict[str, str]:
+    """Return the keys, region and endpoint that Polars finds. obstore alone reads no profile."""
+    variables = " ".join(name for name, value in os.environ.items() if value)
+    config: dict[str, str] = {}
+    try:
+        provider = pl.CredentialProviderAWS()
+    except ImportError:
+        # Without boto3, Polars takes the first of each setting, whichever profile it is in.
+        files = (Path.home() / ".aws" / name for name in ("config", "credentials"))
+        text = "\n".join(file.read_text() for file in files if file.is_file())
+        profile = dict(reversed(re.findall(r"(region|aws_\w+) *= *(\S+)", text)))
+        if "AWS_ACCESS_KEY_ID" not in variables:
+            keys = ("aws_access_key_id", "aws_secret_access_key", "aws_session_token")
+            config = {key: profile[key] for key in keys if key in profile}
+    else:
+        from botocore.session import Session
+
+        profile = Session().get_scoped_config()
+        with suppress(provider.EmptyCredentialError):
+            config, _ = provider()
+    has_login = config or re.search("AWS_(ACCESS_KEY|WEB_IDENTITY|CONTAINER|SKIP_SIGN)", variables)
+    if not has_login and os.getenv("AWS_EC2_METADATA_DISABLED", "").lower() == "true":
+        raise OSError("there are no AWS credentials, and AWS_EC2_METADATA_DISABLED is set")
+    region = os.getenv("AWS_REGION") or os.getenv("AWS_DEFAULT_REGION") or profile.get("region")
+    if "endpoint_url" in profile:
+        config["endpoint"] = profile["endpoint_url"]
+    elif "AWS_ENDPOINT" not in variables:
+        from pyarrow.fs import resolve_s3_region
+
+        region = region or resolve_s3_region(bucket)
+        if region.startswith("cn-"):
+            config["endpoint"] = f"https://s3.{region}.amazonaws.com.cn"
+    return config | {"region": region or "us-east-1"}
 
 
 @contextmanager
 def local_text(file: str, lines: int | None = None) -> Iterator[str]:
-    """A path on this machine that holds the text of `file`, or at least its first `lines`."""
+    """Yield a local path that holds the text of `file`, or at least its first `lines`."""
     if not is_url(file):
         yield file
         return

@@ -15,7 +15,6 @@ from clusterreport.errors import InputError, did_you_mean
 from clusterreport.sources import cloud
 from clusterreport.sources.exports import DELTA_LOG, data_files, part_of_delta
 from clusterreport.sources.secrets import redact
-from clusterreport.sources.source import SCAN_ERRORS
 from clusterreport.sources.table import reading_from
 
 _WILDCARD = re.compile(r"[*?\[]")
@@ -149,15 +148,15 @@ def _list_remote(url: str) -> Listing:
     if wildcard := re.search(r"[*?]", url):
         end = url.rfind("/", 0, wildcard.start()) + 1
         root, pattern = url[:end], url[end:]
-        if cloud.list_objects(f"{root}{DELTA_LOG}/*.json"):
+        if cloud.list_objects(f"{root}{DELTA_LOG}/", "*.json"):
             if not _covers_table(pattern):
                 raise part_of_delta(root)
             return _list_remote(root)
-        return _listing(root, cloud.list_objects(url), chosen=pattern)
+        return _listing(root, cloud.list_objects(root, pattern), chosen=pattern)
     root = url.rstrip("/") + "/"
     try:
-        found = cloud.list_objects(root + "**/*")
-    except SCAN_ERRORS:
+        found = cloud.list_objects(root)
+    except OSError:
         if url == root:
             raise
         found = []  # One object can be read without the right to list the bucket.
