@@ -8,12 +8,13 @@ import json
 import os
 import re
 import shutil
-import sqlite3
 from collections.abc import Callable, Collection, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import date
 from pathlib import Path
 from typing import Final
+
+from filelock import FileLock, Timeout
 
 from clusterreport.errors import InputError
 from clusterreport.result.run import RunRecord
@@ -44,7 +45,7 @@ class History:
         """Hold the lock, read the records, and offer an empty `staging` for the run of `as_of`."""
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            with _locked(self.folder, say):
+            with _lock(self.folder, say):
                 self._tidy()
                 self._read()
                 self._refuse_foreign(as_of)
@@ -54,8 +55,8 @@ class History:
                 finally:
                     with suppress(OSError):
                         self._tidy()
-        except (OSError, sqlite3.Error) as error:
-            cause = getattr(error, "strerror", None) or error
+        except OSError as error:
+            cause = error.strerror or error
             raise InputError(f"Can't write to the history {self.folder}: {cause}.") from None
 
     def commit(self, record: RunRecord) -> None:
@@ -128,26 +129,19 @@ def _record(path: Path) -> RunRecord | None:
         return None
 
 
-@contextmanager
-def _locked(folder: Path, say: Callable[[str], object]) -> Iterator[None]:
-    """SQLite's file lock works on every platform, and ends with the process that holds it."""
-    with closing(sqlite3.connect(folder / ".lock", timeout=1, isolation_level=None)) as lock:
-        for second in range(LONGEST_WAIT):
-            try:
-                lock.execute("PRAGMA journal_mode = OFF")
-                lock.execute("BEGIN EXCLUSIVE")
-                break
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                    raise
-                if not second:
-                    say(f"Waiting for another run to finish with {folder}")
-        else:
-            raise InputError(
-                f"Another run has held the history {folder} for {LONGEST_WAIT:,} seconds. "
-                "Run again once it has finished."
-            )
-        yield
+def _lock(folder: Path, say: Callable[[str], object]) -> AbstractContextManager[object]:
+    """Take the system's file lock, which ends with the process that holds it."""
+    # This option also rules out filelock's fallback, a marker file that a kill would leave.
+    lock = FileLock(folder / ".lock", preserve_lock_file=True)
+    with suppress(Timeout):
+        return lock.acquire(timeout=1)
+    say(f"Waiting for another run to finish with {folder}")
+    with suppress(Timeout):
+        return lock.acquire(timeout=LONGEST_WAIT)
+    raise InputError(
+        f"Another run has held the history {folder} for {LONGEST_WAIT:,} seconds. "
+        "Run again once it has finished."
+    )
 
 
 def _sync(path: Path) -> None:

@@ -3,8 +3,10 @@
 import json
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -70,6 +72,7 @@ def assert_recovers(site, earlier, replaced):
     return old
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [2, 3], ids=["replacing", "adding and pruning"])
 def test_a_kill_at_any_step_loses_nothing(site, tmp_path, number):
     earlier, copies = runs(site), tmp_path / "copies"
@@ -86,6 +89,7 @@ def test_a_kill_at_any_step_loses_nothing(site, tmp_path, number):
     assert set(found_old) == {True, False}
 
 
+@pytest.mark.slow
 def test_a_real_kill_between_the_two_renames_frees_the_lock_and_loses_nothing(site):
     earlier = runs(site)
     process = site.start(2, KILL_AT_RENAME.format(name=".staging"))
@@ -120,6 +124,7 @@ print(json.dumps(said))
 """
 
 
+@pytest.mark.slow
 def test_a_full_disk_loses_nothing(site, tmp_path, request):
     private = ["unshare", "--map-root-user", "--mount"]
     if not shutil.which("unshare") or subprocess.run([*private, "true"]).returncode:
@@ -138,6 +143,7 @@ def test_a_full_disk_loses_nothing(site, tmp_path, request):
         assert_recovers(Site(copy), earlier, day(2))
 
 
+@pytest.mark.slow
 def test_runs_at_once_take_turns(site):
     earlier = runs(site.job(FOLLOW))
     with history.History(site.history).opened(day(9), print):
@@ -152,6 +158,7 @@ def test_runs_at_once_take_turns(site):
     assert_recovers(site, earlier, None)
 
 
+@pytest.mark.slow
 def test_the_wait_has_an_end(site, monkeypatch):
     monkeypatch.setattr(history, "LONGEST_WAIT", 1)
     held = history.History(site.history)
@@ -159,3 +166,13 @@ def test_the_wait_has_an_end(site, monkeypatch):
         with pytest.raises(InputError, match="Another run has held"):
             site.run(3)
         assert held.staging.is_dir()
+    assert site.said == [f"Waiting for another run to finish with {site.history}"]
+
+
+def test_the_lock_file_of_the_first_release_is_no_obstacle(tmp_path):
+    with closing(sqlite3.connect(tmp_path / ".lock", isolation_level=None)) as lock:
+        lock.execute("PRAGMA journal_mode = OFF")
+        lock.execute("BEGIN EXCLUSIVE")
+    with history.History(tmp_path).opened(day(1), pytest.fail):
+        pass
+    assert [path.name for path in tmp_path.iterdir()] == [".lock"]
