@@ -13,7 +13,7 @@ class InputError(ClusterReportError):
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """A sentence, with a leading space, that suggests the nearest known name; or nothing."""
+    """Return a sentence, after a space, that suggests the nearest known name; or nothing."""
     by_case = {candidate.casefold(): candidate for candidate in known}
     nearest = get_close_matches(name.casefold(), by_case, n=1)
     return f" Did you mean {by_case[nearest[0]]!r}?" if nearest else ""

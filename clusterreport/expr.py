@@ -24,6 +24,8 @@ __all__ = [
     "v_measure",
 ]
 
+Labels = str | pl.Expr
+
 # A formula reads its totals from the fields of a struct, so that each is counted once however
 # often it appears.
 _ROWS = pl.field("rows")
@@ -45,8 +47,8 @@ _MUTUAL = (
 )
 
 
-def pair_counts(truth: str | pl.Expr, pred: str | pl.Expr) -> pl.Expr:
-    """Unordered pairs of rows, by where the two sides put them: a struct of four Int64."""
+def pair_counts(truth: Labels, pred: Labels) -> pl.Expr:
+    """Return unordered pairs of rows, by where the two sides put them: a struct of four Int64."""
     # Arrow and pandas have no Int128, and Int64 holds the pairs of the largest frame, 2^32 rows.
     counts = pl.struct(
         together_in_both=_BOTH.cast(pl.Int64),
@@ -57,13 +59,13 @@ def pair_counts(truth: str | pl.Expr, pred: str | pl.Expr) -> pl.Expr:
     return _from_pairs("pair_counts", truth, pred, counts)
 
 
-def rand(truth: str | pl.Expr, pred: str | pl.Expr) -> pl.Expr:
-    """The share of pairs on which both sides agree, from 0 to 1."""
+def rand(truth: Labels, pred: Labels) -> pl.Expr:
+    """Return the share of pairs on which both sides agree, from 0 to 1."""
     return _from_pairs("rand", truth, pred, _pair_ratio(_BOTH + _NEITHER, _ALL_PAIRS))
 
 
-def ari(truth: str | pl.Expr, pred: str | pl.Expr) -> pl.Expr:
-    """Rand, rescaled so that chance is 0; from -0.5 to 1."""
+def ari(truth: Labels, pred: Labels) -> pl.Expr:
+    """Return Rand, rescaled so that chance is 0; from -0.5 to 1."""
     # Products of pair counts can pass 128 bits. In this form no term exceeds the denominator, so
     # floats lose only the last digit.
     both, only_truth, only_pred, neither = (
@@ -76,47 +78,47 @@ def ari(truth: str | pl.Expr, pred: str | pl.Expr) -> pl.Expr:
     return _from_pairs("ari", truth, pred, score)
 
 
-def fowlkes_mallows(truth: str | pl.Expr, pred: str | pl.Expr) -> pl.Expr:
-    """The geometric mean of pair precision and pair recall, from 0 to 1."""
+def fowlkes_mallows(truth: Labels, pred: Labels) -> pl.Expr:
+    """Return the geometric mean of pair precision and pair recall, from 0 to 1."""
     score = (
         _pair_ratio(_BOTH, _BOTH + _ONLY_PRED) * _pair_ratio(_BOTH, _BOTH + _ONLY_TRUTH)
     ).sqrt()
     return _from_pairs("fowlkes_mallows", truth, pred, score)
 
 
-def entropy(labels: str | pl.Expr) -> pl.Expr:
-    """The entropy of the labels' shares, in nats."""
+def entropy(labels: Labels) -> pl.Expr:
+    """Return the entropy of the labels' shares, in nats."""
     rows = _labelled(labels=labels)
     return _finish("entropy", rows, pl.field("sum"), sum=_entropy(_sizes(rows)))
 
 
-def mi(truth: str | pl.Expr, pred: str | pl.Expr) -> pl.Expr:
-    """Mutual information, in nats: from 0 to the smaller of the two entropies."""
+def mi(truth: Labels, pred: Labels) -> pl.Expr:
+    """Return mutual information, in nats: from 0 to the smaller of the two entropies."""
     return _from_entropies("mi", truth, pred, _MUTUAL)
 
 
-def nmi(truth: str | pl.Expr, pred: str | pl.Expr) -> pl.Expr:
-    """Mutual information over the arithmetic mean of the two entropies, from 0 to 1."""
+def nmi(truth: Labels, pred: Labels) -> pl.Expr:
+    """Return mutual information over the arithmetic mean of the two entropies, from 0 to 1."""
     return _from_entropies("nmi", truth, pred, _explained((_TRUTH_ENTROPY + _PRED_ENTROPY) / 2))
 
 
-def homogeneity(truth: str | pl.Expr, pred: str | pl.Expr) -> pl.Expr:
-    """From 0 to 1, where each cluster holds one class."""
+def homogeneity(truth: Labels, pred: Labels) -> pl.Expr:
+    """Return a score from 0 to 1, which is 1 if each cluster holds one class."""
     return _from_entropies("homogeneity", truth, pred, _explained(_TRUTH_ENTROPY))
 
 
-def completeness(truth: str | pl.Expr, pred: str | pl.Expr) -> pl.Expr:
-    """From 0 to 1, where each class lies in one cluster."""
+def completeness(truth: Labels, pred: Labels) -> pl.Expr:
+    """Return a score from 0 to 1, which is 1 if each class lies in one cluster."""
     return _from_entropies("completeness", truth, pred, _explained(_PRED_ENTROPY))
 
 
-def v_measure(truth: str | pl.Expr, pred: str | pl.Expr) -> pl.Expr:
-    """The harmonic mean of homogeneity and completeness, which equals `nmi`."""
+def v_measure(truth: Labels, pred: Labels) -> pl.Expr:
+    """Return the harmonic mean of homogeneity and completeness, which equals `nmi`."""
     return nmi(truth, pred).alias("v_measure")
 
 
 def _pair_ratio(part: pl.Expr, whole: pl.Expr) -> pl.Expr:
-    """Identical partitions score 1, and any other 0/0 is 0."""
+    """Return the ratio: 1 for identical partitions, and 0 for any other 0/0."""
     return (
         pl.when(_ONLY_TRUTH + _ONLY_PRED == 0)
         .then(1.0)
@@ -127,11 +129,11 @@ def _pair_ratio(part: pl.Expr, whole: pl.Expr) -> pl.Expr:
 
 
 def _explained(entropy: pl.Expr) -> pl.Expr:
-    """The mutual share of an entropy; of a single group's, which is exactly 0, all of it."""
+    """Return the mutual share of an entropy, or 1 if that is 0, as for a single group."""
     return pl.when(entropy == 0).then(1.0).otherwise((_MUTUAL / entropy).clip(0.0, 1.0))
 
 
-def _from_pairs(name: str, truth: str | pl.Expr, pred: str | pl.Expr, formula: pl.Expr) -> pl.Expr:
+def _from_pairs(name: str, truth: Labels, pred: Labels, formula: pl.Expr) -> pl.Expr:
     rows = _labelled(truth=truth, pred=pred)
     totals = {}
     for side, sizes in _group_sizes(rows).items():
@@ -141,9 +143,7 @@ def _from_pairs(name: str, truth: str | pl.Expr, pred: str | pl.Expr, formula: p
     return _finish(name, rows, formula, **totals)
 
 
-def _from_entropies(
-    name: str, truth: str | pl.Expr, pred: str | pl.Expr, formula: pl.Expr
-) -> pl.Expr:
+def _from_entropies(name: str, truth: Labels, pred: Labels, formula: pl.Expr) -> pl.Expr:
     rows = _labelled(truth=truth, pred=pred)
     totals = {}
     for side, sizes in _group_sizes(rows).items():
@@ -177,13 +177,13 @@ def _sizes(labels: pl.Expr) -> pl.Expr:
     return counts.sort()
 
 
-def _labelled(**labels: str | pl.Expr) -> pl.Expr:
-    """The labels side by side in a struct, for the rows that have them all."""
+def _labelled(**labels: Labels) -> pl.Expr:
+    """Return the labels side by side in a struct, for the rows that have them all."""
     columns = [_expression(label).alias(side) for side, label in labels.items()]
     return pl.struct(columns).filter(*map(_present, columns))
 
 
-def _expression(label: str | pl.Expr) -> pl.Expr:
+def _expression(label: Labels) -> pl.Expr:
     if isinstance(label, str):
         # pl.col would read "*" and "^a$" as patterns.
         return cs.by_name(label).as_expr()

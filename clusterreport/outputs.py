@@ -16,9 +16,12 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 Writer = Callable[[Path], object]
 
+TABLES = ("mapping", "moved")
+"""The outputs that are frames."""
+
 
 def table_writer(path: PathLike) -> "Callable[[pl.DataFrame, Path], object]":
-    """How to write a frame in the format that `path` ends in."""
+    """Return a function that writes a frame in the format of `path`."""
     writers: dict[str, Callable[[pl.DataFrame, Path], object]] = {
         ".csv": lambda frame, file: frame.write_csv(file),
         ".tsv": lambda frame, file: frame.write_csv(file, separator="\t"),
@@ -50,7 +53,7 @@ def check_outputs(paths: Iterable[PathLike], inputs: Iterable[Path] = ()) -> Non
             folder = Path(given).parent
             raise InputError(f"Can't write {given}: there is no folder {folder}. Create it first.")
         seen.add(path)
-        with _writing(given), _scratch(path) as scratch:
+        with writing(given), _scratch(path) as scratch:
             scratch.touch()
 
 
@@ -60,20 +63,30 @@ def write_files(files: Mapping[PathLike, str | Writer]) -> None:
         finished = []
         for given, content in files.items():
             path = _target(given)
-            with _writing(given):
+            with writing(given):
                 if _is_device(path):
                     _fill(path, content)
                     continue
                 scratch = stack.enter_context(_scratch(path))
                 _fill(scratch, content)
-                with scratch.open("rb+") as file:
-                    os.fsync(file.fileno())
+                sync(scratch)
                 if path.exists():
                     scratch.chmod(stat.S_IMODE(path.stat().st_mode))
                 finished.append((given, scratch, path))
         for given, scratch, path in finished:
-            with _writing(given):
+            with writing(given):
                 scratch.replace(path)
+
+
+def sync(path: Path) -> None:
+    """Flush a file or a folder to the disk."""
+    if path.is_dir() and os.name != "posix":
+        return  # Windows can't open a folder.
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def _fill(path: Path, content: str | Writer) -> None:
@@ -84,16 +97,16 @@ def _fill(path: Path, content: str | Writer) -> None:
 
 
 def _target(given: PathLike) -> Path:
-    """A link is written through, not replaced."""
+    """Return the file to write: a link is written through, not replaced."""
     if "://" in str(given):
         raise InputError("Outputs are local files, not URLs. Write the file, then upload it.")
     path = Path(given).expanduser()
-    with _writing(given):
+    with writing(given):
         return path if _is_device(path) else path.resolve()
 
 
 def _is_device(path: Path) -> bool:
-    """Such as /dev/null or a pipe, which must not be renamed over."""
+    """Return whether it is like /dev/null or a pipe, which must not be renamed over."""
     return path.is_char_device() or path.is_fifo()
 
 
@@ -115,7 +128,7 @@ def _scratch(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _writing(given: PathLike) -> Iterator[None]:
+def writing(given: PathLike) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -5,19 +5,21 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from time import monotonic
 
-_PATIENCE = 0.5
+Advance = Callable[[int], None]
+
+_QUIET_SECONDS = 0.5
 
 
 @contextmanager
-def stage(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+def stage(description: str, total: int | None = None) -> Iterator[Advance]:
     """Yield a function to call with each amount of work done. A quick stage shows nothing."""
     started, done = monotonic(), 0
-    show: Callable[[int], None] | None = None
+    show: Advance | None = None
 
     def advance(amount: int) -> None:
         nonlocal done, show
         done += amount
-        if show is None and monotonic() - started > _PATIENCE and sys.stderr.isatty():
+        if show is None and monotonic() - started > _QUIET_SECONDS and sys.stderr.isatty():
             show = stack.enter_context(_bar(description, total))
         if show is not None:
             show(done)
@@ -27,7 +29,7 @@ def stage(description: str, total: int | None = None) -> Iterator[Callable[[int]
 
 
 @contextmanager
-def _bar(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
+def _bar(description: str, total: int | None) -> Iterator[Advance]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TimeElapsedColumn
 

@@ -92,6 +92,7 @@ def test_select_group_by_and_over_equal_scikit_learn(engine):
     assert windows.collect(engine=engine).equals(expected)
 
 
+@pytest.mark.slow
 def test_tiny_groups_equal_evaluate():
     frame = random_groups(2, groups=40, fewest=1, most=7)
     for row in frame.group_by("group").agg(everything()).to_dicts():

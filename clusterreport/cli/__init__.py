@@ -3,18 +3,15 @@
 import atexit
 import gc
 import io
-import re
 import sys
 import traceback
 
 from clusterreport.cli.commands import app
 from clusterreport.errors import InputError
 
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-
 
 def main() -> None:
-    """Exit codes: 0 done, 1 unexpected failure, 2 bad input or usage, 3 a gate failed."""
+    """Exit with 0 if done, 1 on a fault, 2 on bad input or usage, and 3 if a gate failed."""
     # Imports and charts make many objects and little garbage; collecting less often saves a tenth.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
@@ -30,6 +27,7 @@ def main() -> None:
 
 def _fail(message: str, code: int) -> None:
     from clusterreport.sources.secrets import redact
+    from clusterreport.text import visible
 
-    print(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], redact(message)), file=sys.stderr)
+    print(*map(visible, redact(message).split("\n")), sep="\n", file=sys.stderr)
     sys.exit(code)

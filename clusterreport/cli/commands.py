@@ -1,15 +1,17 @@
 """The commands. Each passes its flags, by name, to the function of the same name."""
 
+import sys
+from datetime import date
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import clusterreport
 from clusterreport.cli import flags as f
-from clusterreport.cli.delivery import Delivery
+from clusterreport.cli.delivery import conclude, prepare_outputs
 from clusterreport.cli.flags import Text, Texts, option
-from clusterreport.cli.run import run
+from clusterreport.errors import InputError
 
 app = typer.Typer(
     help="How good a clustering is, which of several to ship, and whether it changed.",
@@ -34,13 +36,7 @@ def _root(
         bool, typer.Option("--version", callback=_show_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Only here to hold `--version`."""
-
-
-def _delivery(flags: dict[str, Any], *sources: object) -> Delivery:
-    from clusterreport.sources import input_files
-
-    return Delivery(flags, [file for source in sources for file in input_files(source)])
+    """Hold `--version`."""
 
 
 @app.command()
@@ -56,7 +52,7 @@ def demo(
     # Inside the package once installed, and beside it in a checkout.
     home = package if (package / "sample_data").is_dir() else package.parent
     digits = home / "sample_data" / "digits.parquet"
-    delivery = _delivery(flags, digits)
+    send = prepare_outputs(flags, digits)
     result = clusterreport.evaluate(
         digits,
         pred=["ward", "kmeans", "kmeans30", "hdbscan", "brightness"],
@@ -64,7 +60,7 @@ def demo(
         features="pixel_*",
         title="Handwritten digits",
     )
-    delivery.send(result)
+    send(result)
 
 
 @app.command()
@@ -112,8 +108,8 @@ def evaluate(
     """Score clusterings and say which to ship."""
     flags = dict(locals())
     source = flags.pop("data") if len(data) > 1 else flags.pop("data")[0]
-    delivery = _delivery(flags, source, truth_data)
-    delivery.send(clusterreport.evaluate(source, **f.keywords(flags)))
+    send = prepare_outputs(flags, source, truth_data)
+    send(clusterreport.evaluate(source, **f.keywords(flags)))
 
 
 @app.command()
@@ -145,11 +141,25 @@ def compare(
     """Say whether membership changed between two exports."""
     flags = dict(locals())
     sources = flags.pop("before"), flags.pop("after")
-    delivery = _delivery(flags, *sources)
-    delivery.send(clusterreport.compare(*sources, **f.keywords(flags)))
+    send = prepare_outputs(flags, *sources)
+    send(clusterreport.compare(*sources, **f.keywords(flags)))
 
 
-app.command()(run)
+@app.command()
+def run(
+    job: Annotated[Path, typer.Argument(help="The job file, in TOML.")],
+    as_of: Annotated[Text, option("DATE", "The run's date, as 2026-01-31. Default: today.")] = None,
+) -> None:
+    """Run a job: evaluate, compare with earlier runs, check gates and keep the history."""
+    try:
+        day = date.today() if as_of is None else date.fromisoformat(as_of.strip())
+    except ValueError:
+        raise InputError(f"--as-of can't be {as_of!r}. Write a date as 2026-01-31.") from None
+
+    from clusterreport.jobs.jobfile import read_job
+    from clusterreport.jobs.running import run_job
+
+    conclude(*run_job(read_job(job, day), lambda text: print(text, file=sys.stderr)))
 
 
 @app.command()
@@ -161,8 +171,8 @@ def render(
     no_html: f.NoHtml = False,
 ) -> None:
     """Write the report of a stored result, without its data."""
-    delivery = Delivery(dict(locals()), [result])
-    delivery.send(clusterreport.load(result))
+    send = prepare_outputs(dict(locals()), result)
+    send(clusterreport.load(result))
 
 
 @app.command()

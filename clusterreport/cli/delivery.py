@@ -1,69 +1,52 @@
 """Where a command's outputs go: checked before the work, and written after it."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
 
 from clusterreport.errors import InputError
-from clusterreport.outputs import PathLike, Writer, check_outputs, table_writer, write_files
+from clusterreport.outputs import TABLES, PathLike, check_outputs, table_writer, write_files
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from clusterreport.api import Facade
     from clusterreport.result.stored import AnyResult
 
 STANDARD_OUTPUT = "-"
 GATE_FAILED = 3
 
-_TABLES = ("mapping", "moved")
 
+def prepare_outputs(flags: dict[str, Any], *sources: object) -> "Callable[[Facade[Any]], None]":
+    """Take the output flags out of `flags`, check them, and return a function that writes them."""
+    from clusterreport.sources import input_files
 
-class Delivery:
-    """Takes the output flags out of `flags`, which leaves the options."""
+    page = flags.pop("output")
+    given = {"html": None if flags.pop("no_html") else page}
+    given |= {kind: flags.pop(kind, None) for kind in ("json", "markdown", *TABLES)}
+    piped = [kind for kind, path in given.items() if path == STANDARD_OUTPUT]
+    paths = {kind: path for kind, path in given.items() if path not in (None, STANDARD_OUTPUT)}
+    if len(piped) > 1:
+        raise InputError("Only one output can go to standard output (-). Give the others files.")
+    writers = {kind: table_writer(path) for kind, path in paths.items() if kind in TABLES}
+    check_outputs(paths.values(), [file for source in sources for file in input_files(source)])
 
-    def __init__(self, flags: dict[str, Any], inputs: Iterable[Path] = ()) -> None:
-        page = flags.pop("output")
-        given = {"html": None if flags.pop("no_html") else page}
-        given |= {kind: flags.pop(kind, None) for kind in ("json", "markdown", *_TABLES)}
-        self._paths = {kind: path for kind, path in given.items() if path is not None}
-        files = [path for path in self._paths.values() if path != STANDARD_OUTPUT]
-        if len(self._paths) - len(files) > 1:
-            raise InputError(
-                "Only one output can go to standard output (-). Give the others files."
-            )
-        for kind, path in self._paths.items():
-            if kind in _TABLES and path in files:
-                table_writer(path)
-        check_outputs(files, inputs)
+    def send(result: "Facade[Any]") -> None:
+        def content(kind: str) -> Any:
+            if kind not in TABLES:
+                return getattr(result, f"to_{kind}")()
+            frame = getattr(result, kind)
+            return partial(writers[kind], frame) if kind in writers else frame.write_csv()
 
-    def send(self, result: "Facade[Any]") -> None:
-        files: dict[PathLike, str | Writer] = {}
-        piped = None
-        for kind, path in self._paths.items():
-            content = self._content(result, kind, path)
-            if path == STANDARD_OUTPUT:
-                piped = str(content)
-            else:
-                files[path] = content
-        write_files(files)
-        if piped is not None:
-            sys.stdout.buffer.write(piped.encode(errors="replace"))
+        text = "".join(map(content, piped))
+        write_files({path: content(kind) for kind, path in paths.items()})
+        if piped:
+            sys.stdout.buffer.write(text.encode(errors="replace"))
             sys.stdout.flush()
-        conclude(result._result, files, aside=piped is not None)
+        conclude(result._result, paths.values(), aside=bool(piped))
 
-    @staticmethod
-    def _content(result: "Facade[Any]", kind: str, path: str) -> str | Writer:
-        if kind not in _TABLES:
-            return str(getattr(result, f"to_{kind}")())
-        frame: pl.DataFrame = getattr(result, kind)
-        if path == STANDARD_OUTPUT:
-            return frame.write_csv()
-        return partial(table_writer(path), frame)
+    return send
 
 
 def conclude(result: "AnyResult", written: Iterable[PathLike], *, aside: bool = False) -> None:

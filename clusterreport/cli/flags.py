@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Annotated, Any
 
 import typer
-
-_READING, _OUTPUT = "Reading the source", "Outputs"
 
 
 def option(metavar: str, text: str, *names: str, panel: str | None = None) -> Any:
@@ -16,7 +15,7 @@ def option(metavar: str, text: str, *names: str, panel: str | None = None) -> An
 
 
 def keywords(flags: Mapping[str, Any]) -> dict[str, Any]:
-    r"""The API's keywords. A list flag takes commas or is repeated; `\,` is a comma in a name."""
+    r"""Return the API's keywords. A list takes commas or repeats; `\,` is a comma in a name."""
 
     def split(name: str, values: list[str]) -> list[str]:
         parts = [p.replace(r"\,", ",") for value in values for p in re.split(r"(?<!\\),", value)]
@@ -28,6 +27,9 @@ def keywords(flags: Mapping[str, Any]) -> dict[str, Any]:
         if value is not None and value != ()
     }
 
+
+_reading = partial(option, panel="Reading the source")
+_output = partial(option, "FILE", panel="Outputs")
 
 Text = str | None
 Texts = list[str] | None
@@ -42,25 +44,17 @@ Require = Annotated[
     Texts, option("GATES", "Exit with 3 unless, say, 'ari>=0.8' or 'gmm:ari>=0.8'.")
 ]
 
-Where = Annotated[Text, option("SQL", "Keep the rows that pass this condition.", panel=_READING)]
-Table = Annotated[Text, option("NAME", "The table, for a database URL.", panel=_READING)]
-Separator = Annotated[Text, option("CHAR", "Of a text file, if it can't be told.", panel=_READING)]
-Encoding = Annotated[Text, option("NAME", "Of a text file that isn't UTF-8.", panel=_READING)]
-ColumnNames = Annotated[Texts, option("NAMES", "For a text file with no header.", panel=_READING)]
-NullValues = Annotated[Texts, option("TEXTS", "Spellings of null in a text file.", panel=_READING)]
-Sheet = Annotated[Text, option("NAME", "The sheet of an Excel workbook.", panel=_READING)]
+Where = Annotated[Text, _reading("SQL", "Keep the rows that pass this condition.")]
+Table = Annotated[Text, _reading("NAME", "The table, for a database URL.")]
+Separator = Annotated[Text, _reading("CHAR", "Of a text file, if it can't be told.")]
+Encoding = Annotated[Text, _reading("NAME", "Of a text file that isn't UTF-8.")]
+ColumnNames = Annotated[Texts, _reading("NAMES", "For a text file with no header.")]
+NullValues = Annotated[Texts, _reading("TEXTS", "Spellings of null in a text file.")]
+Sheet = Annotated[Text, _reading("NAME", "The sheet of an Excel workbook.")]
 
-Output = Annotated[
-    str, option("FILE", "The HTML report. Default: report.html.", "--output", "-o", panel=_OUTPUT)
-]
-Json = Annotated[
-    Text, option("FILE", "The whole result; - is standard output.", "--json", panel=_OUTPUT)
-]
-Markdown = Annotated[Text, option("FILE", "A summary to paste.", "--markdown", panel=_OUTPUT)]
-NoHtml = Annotated[bool, typer.Option("--no-html", help="Skip the page.", rich_help_panel=_OUTPUT)]
-Mapped = Annotated[
-    Text, option("FILE", "New cluster to old, as .csv or .parquet.", "--mapping", panel=_OUTPUT)
-]
-Moved = Annotated[
-    Text, option("FILE", "The ids that moved, as .csv or .parquet.", "--moved", panel=_OUTPUT)
-]
+Output = Annotated[str, _output("The HTML report. Default: report.html.", "--output", "-o")]
+Json = Annotated[Text, _output("The whole result; - is standard output.")]
+Markdown = Annotated[Text, _output("A summary to paste.")]
+NoHtml = Annotated[bool, option("", "Skip the page.", "--no-html", panel="Outputs")]
+Mapped = Annotated[Text, _output("New cluster to old, as .csv or .parquet.")]
+Moved = Annotated[Text, _output("The ids that moved, as .csv or .parquet.")]

@@ -5,7 +5,6 @@ A run is built in `.staging` and renamed into place. The run that it replaces wa
 """
 
 import json
-import os
 import re
 import shutil
 from collections.abc import Callable, Collection, Iterator
@@ -17,6 +16,7 @@ from typing import Final
 from filelock import FileLock, Timeout
 
 from clusterreport.errors import InputError
+from clusterreport.outputs import sync, writing
 from clusterreport.result.run import RunRecord
 
 FORMAT: Final = 1
@@ -43,7 +43,7 @@ class History:
     @contextmanager
     def opened(self, as_of: date, say: Callable[[str], object]) -> Iterator[None]:
         """Hold the lock, read the records, and offer an empty `staging` for the run of `as_of`."""
-        try:
+        with writing(f"to the history {self.folder}"):
             self.folder.mkdir(parents=True, exist_ok=True)
             with _lock(self.folder, say):
                 self._tidy()
@@ -55,20 +55,17 @@ class History:
                 finally:
                     with suppress(OSError):
                         self._tidy()
-        except OSError as error:
-            cause = error.strerror or error
-            raise InputError(f"Can't write to the history {self.folder}: {cause}.") from None
 
     def commit(self, record: RunRecord) -> None:
         """Make `staging` the run of its date."""
         target = self.path(record.as_of)
         for path in (*self.staging.iterdir(), self.staging):
-            _sync(path)
+            sync(path)
         if target.exists():
             self._replaced.mkdir()
             target.rename(self._replaced / target.name)
         self.staging.rename(target)
-        _sync(self.folder)
+        sync(self.folder)
         self.records = dict(sorted((self.records | {record.as_of: record}).items()))
         self.damaged = [day for day in self.damaged if day != record.as_of]
 
@@ -142,13 +139,3 @@ def _lock(folder: Path, say: Callable[[str], object]) -> AbstractContextManager[
         f"Another run has held the history {folder} for {LONGEST_WAIT:,} seconds. "
         "Run again once it has finished."
     )
-
-
-def _sync(path: Path) -> None:
-    if path.is_dir() and os.name != "posix":
-        return  # Windows can't open a folder.
-    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -29,7 +29,7 @@ class Places:
         return _DATE.sub(self._fill, text)
 
     def source(self, text: str) -> str:
-        """A URL as it is, and a path from the job's folder."""
+        """Return a filled-in URL, or a path from the job's folder."""
         if not text.strip() or re.search(r"[\x00-\x1f]", text):
             raise InputError(f"{text!r} is not a path. In double quotes, write / and not \\.")
         if stray := _STRAY.search(_FIELD.sub("", text)):
@@ -59,7 +59,7 @@ class Places:
         return Path(filled)
 
     def conceal(self, text: str) -> str:
-        """`text` with the name of each variable in a URL in place of its value."""
+        """Return `text` with the value of each variable in a URL replaced by its name."""
         if self._secrets:
             values = "|".join(map(re.escape, sorted(self._secrets, key=len, reverse=True)))
             text = re.sub(values, lambda found: self._secrets[found[0]], text)
@@ -98,7 +98,7 @@ def refuse_inside(sources: Iterable[str], written: dict[Path, str]) -> None:
 
 
 def _covers(pattern: Sequence[str], path: Sequence[str]) -> bool:
-    """Whether the file, folder or glob reaches `path`. Only their own name reaches hidden ones."""
+    """Return whether a file, folder or glob reaches `path`. A hidden part must be named."""
     if not pattern:
         return not any(part.startswith(".") for part in path)
     if not path:

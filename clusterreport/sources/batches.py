@@ -10,7 +10,7 @@ import polars as pl
 def batches(
     query: pl.LazyFrame, *, chunk_size: int | None = None, maintain_order: bool = True
 ) -> Iterator[pl.DataFrame]:
-    """`collect_batches`, except that a panic is raised.
+    """Yield what `collect_batches` would, but raise a panic.
 
     Some corrupt Parquet files make Polars panic, which `collect_batches` takes for the end of the
     data. Part of an export would then be scored as the whole.

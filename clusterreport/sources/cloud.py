@@ -73,7 +73,7 @@ def _aws_config(bucket: str) -> dict[str, str]:
             keys = ("aws_access_key_id", "aws_secret_access_key", "aws_session_token")
             config = {key: profile[key] for key in keys if key in profile}
     else:
-        from botocore.session import Session
+        from botocore.session import Session  # type: ignore[import-untyped]
 
         profile = Session().get_scoped_config()
         with suppress(provider.EmptyCredentialError):

@@ -25,12 +25,9 @@ ARROW = "Arrow IPC"
 ARROW_STREAM = "Arrow IPC stream"
 
 _MANY_SHARDS = 200
-_SMALL_EXPORT = 2**23
-"""Values."""
+_FEW_VALUES = 2**23
 
-Scan = Callable[[list[str]], pl.LazyFrame]
-
-_SCANS: dict[str, Scan] = {
+_SCANS: dict[str, Callable[[list[str]], pl.LazyFrame]] = {
     PARQUET: lambda files: pl.scan_parquet(
         files, glob=False, hive_partitioning=False, extra_columns="ignore"
     ),
@@ -70,7 +67,7 @@ def open_columnar(
 
 
 def check_files(files: Sequence[str], kind: str, names: Sequence[str]) -> None:
-    """Raises for the first file in which these columns can't be read."""
+    """Raise for the first file in which these columns can't be read."""
     for file in files:
         with reading_from(_described(file, kind)):
             frame = _SCANS[kind]([file])
@@ -87,7 +84,7 @@ def _is_empty(frame: pl.LazyFrame) -> bool:
 
 
 def _scan_hive(files: list[str], stored: Sequence[str]) -> pl.LazyFrame:
-    """With Polars' own partition columns, a filter on them skips whole files."""
+    """Return a scan with Polars' own partition columns, so that a filter skips whole files."""
     schema = hive.partitions(files, list(hive.partition(files[0]))).schema
     if any(key in stored for key in schema):
         raise InputError("Polars would put a folder's value in place of the file's own column.")
@@ -99,7 +96,7 @@ def _scan_hive(files: list[str], stored: Sequence[str]) -> pl.LazyFrame:
 def _if_uniform(
     frame: pl.LazyFrame, own: Sequence[str], partitions: pl.DataFrame, reading: Reading, files: int
 ) -> Rows:
-    """Raises unless every file that `where` keeps has these columns in the same types.
+    """Return the rows, or raise unless the files that `where` keeps agree on their types.
 
     Polars checks each footer before it applies a filter, and this filter leaves nothing to read.
     """
@@ -109,7 +106,7 @@ def _if_uniform(
     # Many small shards cost more to open than to read, so open them only once.
     flat = not any(dtype.is_nested() for dtype in rows.frame.collect_schema().dtypes())
     if files >= _MANY_SHARDS and reading.where is None and flat:
-        most = _SMALL_EXPORT // len(own)
+        most = _FEW_VALUES // len(own)
         if (head := rows.frame.head(most).collect()).height < most:
             return replace(rows, frame=head.rechunk().lazy())
     nothing = column(own[0]).is_null() & column(own[0]).is_not_null()
@@ -120,14 +117,14 @@ def _if_uniform(
 def _aligned(
     files: list[str], origin: Origin, names: Sequence[str], partitions: pl.DataFrame
 ) -> Rows:
-    """One scan for each run of like files, cast to the types that hold them all."""
+    """Return the rows of unlike files, cast to the types that hold them all."""
     scan = _SCANS[origin.format]
     shards = []
-    for place, file in enumerate(files):
+    for index, file in enumerate(files):
         with reading_from(_described(file, origin.format)):
             frame = scan([file])
             if not _is_empty(frame):
-                values = partitions.row(place) if partitions.width else ()
+                values = partitions.row(index) if partitions.width else ()
                 shards.append((file, frame.collect_schema(), values))
     if not shards:
         raise InputError(f"There are no rows in {origin.location}.")
@@ -151,7 +148,7 @@ def _aligned(
 
 
 def _common_type(dtypes: set[pl.DataType], name: str) -> pl.DataType | None:
-    """A type that holds all of these exactly; None where only their spellings do."""
+    """Return a type that holds all of these exactly, or None if only text does."""
     dtypes = dtypes - {pl.Null()} or dtypes
     if len(dtypes) == 1:
         return dtypes.pop()

@@ -14,8 +14,8 @@ from clusterreport.errors import InputError
 from clusterreport.options import Reading
 from clusterreport.sources import header as headers
 from clusterreport.sources.names import find
-from clusterreport.sources.streams import not_text, open_bytes, open_text
-from clusterreport.sources.table import unreadable
+from clusterreport.sources.spool import TextReader, not_text, open_bytes, open_text
+from clusterreport.sources.table import reading_from
 
 _BLOCK_BYTES = 2**21
 _TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
@@ -29,33 +29,25 @@ class Layout:
     """The lines before the first row of data."""
 
 
-class Delimited:
-    """Reads one export's files. Each has its own header, though most repeat the last one."""
+class Delimited(TextReader):
+    """Each file has its own header, though most repeat the last one."""
 
-    def __init__(self, reading: Reading, wanted: Sequence[str]) -> None:
-        self.reading = reading
-        self.wanted = wanted
-        self.layout = Layout([], ",", [])
-
-    @property
-    def semicolons(self) -> bool:
-        return self.layout.separator == ";"
+    layout = Layout([], ",", [])
 
     def names(self, path: str, file: str) -> list[str]:
         self._find_layout(path, file)
         return self.layout.names
 
     def batches(self, path: str, file: str, names: Sequence[str]) -> Iterator[Any]:
-
         if not self._find_layout(path, file):
             return
         layout = self.layout
-        places = [layout.names.index(find(name, layout.names, file)) for name in names]
+        indices = [layout.names.index(find(name, layout.names, file)) for name in names]
         last, closing = "", None
         for batch in self._parsed(path, file):
-            last = batch.columns[-1][-1].as_py() if batch.num_rows else last
-            closing = batch.column(0) if batch.num_rows else closing
-            yield trimmed_rows(batch, layout.names, places)
+            if batch.num_rows:
+                last, closing = batch.columns[-1][-1].as_py(), batch.column(0)
+            yield trimmed_rows(batch, layout.names, indices)
         if closing is not None:
             refuse_totals(pl.Series(closing), file)
         # pyarrow lets a quote that never closes swallow the rest of the file.
@@ -73,16 +65,13 @@ class Delimited:
             return
         # Unless this raises, the lines that didn't fit are blank, and the rest can be read.
         self._check_lines(path, file)
-        try:
-            with open_bytes(path) as stream:
-                for batch in self._parse(stream, misfit=lambda row: "skip"):
-                    yield batch.slice(min(done, batch.num_rows))
-                    done = max(done - batch.num_rows, 0)
-        except pa.ArrowInvalid as error:
-            raise unreadable(file, error) from None
+        with reading_from(file, pa.ArrowInvalid), open_bytes(path) as stream:
+            for batch in self._parse(stream, misfit=lambda row: "skip"):
+                yield batch.slice(min(done, batch.num_rows))
+                done = max(done - batch.num_rows, 0)
 
     def _find_layout(self, path: str, file: str) -> bool:
-        """Set `layout` for this file, and say whether any row follows its header."""
+        """Set `layout` for this file, and return whether a row follows its header."""
         known = self.layout.preamble
         with open_text(path, self.reading.encoding) as text:
             lines = list(islice(text, len(known) + 1))
@@ -93,14 +82,14 @@ class Delimited:
                 if any("\0" in line for line in lines):
                     raise not_text(f"{file} holds NUL bytes, so it", self.reading.encoding)
                 self.layout = _layout(lines, self.reading, self.wanted, file)
+                self.semicolons = self.layout.separator == ";"
         return bool(self.layout.names) and len(lines) > len(self.layout.preamble)
 
     def _parse(self, stream: Any, misfit: Callable[[Any], str] | None = None) -> Any:
-        import pyarrow as pa
         from pyarrow import csv as arrow
 
         layout = self.layout
-        numbered = [str(place) for place in range(len(layout.names))]
+        numbered = [str(index) for index in range(len(layout.names))]
         return arrow.open_csv(
             stream,
             arrow.ReadOptions(
@@ -115,11 +104,11 @@ class Delimited:
                 newlines_in_values=True,
                 invalid_row_handler=misfit,
             ),
-            arrow.ConvertOptions(column_types=dict.fromkeys(numbered, pa.string())),
+            arrow.ConvertOptions(column_types=dict.fromkeys(numbered, "string")),
         )
 
     def _check_lines(self, path: str, file: str, strict: bool = False) -> None:
-        """Find the line at fault, which pyarrow doesn't give."""
+        """Raise for the line at fault, which pyarrow doesn't name."""
         layout = self.layout
         skipped, width = len(layout.preamble), len(layout.names)
         with open_text(path, self.reading.encoding) as text:
@@ -142,8 +131,8 @@ class Delimited:
                 ) from None
 
 
-def trimmed_rows(batch: Any, header: Sequence[str], places: Sequence[int]) -> list[Any]:
-    """The columns at `places`, trimmed, without blank rows and repeats of the header."""
+def trimmed_rows(batch: Any, header: Sequence[str], indices: Sequence[int]) -> list[Any]:
+    """Return the columns at `indices`, trimmed, without blank rows and repeats of the header."""
     import pyarrow.compute as pc
 
     for unwanted in ([""] * len(header), header):
@@ -155,11 +144,11 @@ def trimmed_rows(batch: Any, header: Sequence[str], places: Sequence[int]) -> li
                 break
         else:
             batch = batch.filter(pc.invert(same))
-    return [_trimmed(batch.column(place)) for place in places]
+    return [_trimmed(batch.column(place)) for place in indices]
 
 
 def refuse_totals(first_column: pl.Series, file: str) -> None:
-    """A spreadsheet's closing row of sums would be scored as one more item."""
+    """Refuse a closing row of sums, which would be scored as one more item."""
     cells = first_column.str.strip_chars()
     cells = cells.filter(cells != "")
     if len(cells) > 2 and _TOTAL.fullmatch(cells[-1]) and (cells == cells[-1]).sum() == 1:
@@ -182,15 +171,12 @@ def _layout(lines: list[str], reading: Reading, wanted: Sequence[str], file: str
     declared = re.fullmatch(r'"?sep=(.)"?[\r\n]*', lines[0], re.IGNORECASE) if lines else None
     separator = _separator(reading.separator) or (declared and declared[1])
     start = 1 if declared else 0
-    readings = []
+    layouts = []
     for candidate in [separator] if separator else headers.SEPARATORS:
         rows, ends = headers.records(lines[start:], candidate)
-        if reading.column_names:
-            header = headers.named_header(rows, reading.column_names)
-        else:
-            header = headers.find_header(rows, wanted)
-        readings.append((header, candidate, rows, ends))
-    header, candidate, rows, ends = max(readings, key=lambda reading: reading[0].fit)
+        header = headers.find_header(rows, wanted, reading.column_names)
+        layouts.append((header, candidate, rows, ends))
+    header, candidate, rows, ends = max(layouts, key=lambda layout: layout[0].fit)
     headers.check_header(header, rows, wanted, file)
     return Layout(header.names, candidate, lines[: start + [0, *ends][header.skip]])
 

@@ -15,7 +15,7 @@ _SPARK_VECTOR = pl.Struct(
 
 
 def as_vectors(frame: pl.LazyFrame, name: str) -> pl.Expr | None:
-    """The column as a List or an Array of floats; None where it doesn't hold vectors."""
+    """Return the column as a List or Array of floats, or None if it holds no vectors."""
     value, dtype = column(name), frame.collect_schema()[name]
     if isinstance(dtype, pl.List | pl.Array) and (
         dtype.inner.is_numeric() or dtype.inner in (pl.Boolean, pl.Null)
@@ -42,7 +42,7 @@ def as_vectors(frame: pl.LazyFrame, name: str) -> pl.Expr | None:
 def as_embedding(
     frame: pl.LazyFrame, vectors: pl.Expr, name: str, location: str
 ) -> tuple[pl.Expr, int]:
-    """The vectors as an Array, and its width. A row of another width fails the scan."""
+    """Return the vectors as an Array, and its width. A row of another width fails the scan."""
     dtype = frame.select(vectors).collect_schema().dtypes()[0]
     if isinstance(dtype, pl.Array) and dtype.size:
         return vectors, dtype.size
@@ -54,7 +54,7 @@ def as_embedding(
 
 
 def check_widths(frame: pl.LazyFrame, vectors: pl.Expr, name: str, location: str) -> None:
-    """Raises where the vectors differ in length."""
+    """Raise if the vectors differ in length."""
     lengths = frame.select(vectors)
     if lengths.collect_schema().dtypes()[0] != pl.List:
         return
@@ -80,7 +80,7 @@ def _first_width(frame: pl.LazyFrame, vectors: pl.Expr) -> int | None:
 
 
 def _from_text(text: pl.Expr) -> pl.Expr:
-    """JSON's [1, 2], PostgreSQL's {1,2} and NumPy's [1. 2.]."""
+    """Parse JSON's [1, 2], PostgreSQL's {1,2} and NumPy's [1. 2.]."""
     inside = pl.when(text != "NA").then(text).str.strip_chars("[]{} \r\n")
     items = inside.str.replace_many(
         [",", "\n", "\r", "null", "NULL"], [" ", " ", " ", "nan", "nan"]
@@ -93,7 +93,7 @@ def _from_spark(vectors: pl.Expr) -> pl.Expr:
 
 
 def _densified(vectors: pl.Series) -> pl.Series:
-    """Spark stores each row dense (type 1) or sparse (type 0), whichever is smaller."""
+    """Return dense lists. Spark stores each row dense (type 1) or sparse (type 0)."""
     fields = vectors.struct.unnest()
     dense = fields["values"].cast(_NUMBERS)
     is_sparse = (fields["type"] == 0).fill_null(False)
@@ -108,13 +108,13 @@ def _densified(vectors: pl.Series) -> pl.Series:
     lengths = sparse["indices"].list.len().fill_null(0).to_numpy()
     filled = sparse.filter(lengths > 0)
     rows = np.repeat(np.arange(len(sparse)), lengths)
-    places = filled["indices"].explode().to_numpy()
+    indices = filled["indices"].explode().to_numpy()
     if (lengths != sparse["values"].list.len().fill_null(0).to_numpy()).any() or not (
-        (places >= 0) & (places < sizes[rows])
+        (indices >= 0) & (indices < sizes[rows])
     ).all():
         raise pl.exceptions.ComputeError("a sparse vector's indices don't fit its values or size")
     matrix = np.zeros((len(sparse), max(sizes.max(), 1)))
-    matrix[rows, places] = filled["values"].explode().to_numpy()
+    matrix[rows, indices] = filled["values"].explode().to_numpy()
     lists = pl.select(pl.lit(pl.Series(matrix)).arr.to_list().list.head(pl.lit(sizes))).to_series()
     source = np.where(is_sparse, len(dense) + is_sparse.cum_sum() - 1, np.arange(len(dense)))
     return pl.concat([dense, lists.alias(dense.name)]).gather(source)

@@ -7,48 +7,38 @@ from typing import Any
 import polars as pl
 
 from clusterreport.errors import InputError, did_you_mean
-from clusterreport.options import Reading
 from clusterreport.sources import header as headers
 from clusterreport.sources.delimited import refuse_totals, trimmed_rows
 from clusterreport.sources.names import find
-from clusterreport.sources.table import missing_extra, unreadable
+from clusterreport.sources.spool import TextReader
+from clusterreport.sources.table import needing_extra, reading_from
 from clusterreport.text import quoted
 
 
-class Excel:
-    semicolons = False
-
-    def __init__(self, reading: Reading, wanted: Sequence[str]) -> None:
-        self.reading = reading
-        self.wanted = wanted
-
+class Excel(TextReader):
     def names(self, path: str, file: str) -> list[str]:
         return self._load(path, file, rows=0)[0]
 
     def batches(self, path: str, file: str, names: Sequence[str]) -> Iterator[Any]:
         header, cells = self._load(path, file)
-        places = [header.index(find(name, header, file)) for name in names]
+        indices = [header.index(find(name, header, file)) for name in names]
         refuse_totals(cells.to_series(), file)
         for batch in cells.to_arrow().to_batches():
-            yield trimmed_rows(batch, header, places)
+            yield trimmed_rows(batch, header, indices)
 
     def _load(
         self, path: str, file: str, rows: int | None = None
     ) -> tuple[list[str], pl.DataFrame]:
-        try:
+        with needing_extra("excel", "Excel workbooks"):
             import fastexcel
-        except ImportError:
-            raise missing_extra("excel", "Excel workbooks") from None
-        try:
+        with reading_from(f"{file} as an Excel workbook", fastexcel.FastExcelError):
             book = fastexcel.read_excel(Path(path).read_bytes())
             sheet, header = self._choose(book, file)
             cells = pl.DataFrame() if rows == 0 else _cells(book, sheet).slice(header.skip)
-        except fastexcel.FastExcelError as error:
-            raise unreadable(f"{file} as an Excel workbook", error) from None
         return header.names, cells
 
     def _choose(self, book: Any, file: str) -> tuple[str, headers.Header]:
-        """The sheet asked for or, without one, the only sheet that has the wanted columns."""
+        """Return the sheet asked for, or the only one with the wanted columns, and its header."""
         given, names = self.reading.sheet, self.reading.column_names
         found = {}
         for sheet in book.sheet_names if given is None else [_sheet(given, book.sheet_names, file)]:
@@ -56,10 +46,8 @@ class Excel:
                 [cell.strip() for cell in row]
                 for row in _cells(book, sheet, 2 * headers.HEADER_WITHIN).rows()
             ]
-            if rows and names:
-                found[sheet] = headers.named_header(rows, names), rows
-            elif rows:
-                found[sheet] = headers.find_header(rows, self.wanted), rows
+            if rows:
+                found[sheet] = headers.find_header(rows, self.wanted, names), rows
         if not found:
             raise InputError(f"There are no rows in {file}.")
         most = max(header.fit[0] for header, _ in found.values())

@@ -25,9 +25,9 @@ _TABLE_FORMATS = {
 }
 
 
-def data_files(root: str, found: Sequence[str], chosen: str = "") -> list[str]:
-    """The files among `found` that hold rows. `chosen` is the glob that found them, if any."""
-    keep_hidden = chosen.startswith(("_", "."))
+def data_files(root: str, found: Sequence[str], pattern: str = "") -> list[str]:
+    """Return the files that hold rows. `pattern` is the glob that found them, if any."""
+    keep_hidden = pattern.startswith(("_", "."))
     data: list[str] = []
     others: list[str] = []
     for file in found:
@@ -38,7 +38,7 @@ def data_files(root: str, found: Sequence[str], chosen: str = "") -> list[str]:
     for file in others:
         _refuse_table_format(root, file)
         if _MANIFEST.search(file):
-            _check_manifest(file, found, chosen)
+            _check_manifest(file, found, pattern)
     stale = _stale_parts(others)
     return [file for file in data if not stale.search(file)] if stale else data
 
@@ -62,9 +62,9 @@ def _refuse_table_format(root: str, file: str) -> None:
             )
 
 
-def _check_manifest(manifest: str, found: Sequence[str], chosen: str) -> None:
-    """Redshift's manifest lists every part, which shows up a download that stopped early."""
-    if chosen:
+def _check_manifest(manifest: str, found: Sequence[str], pattern: str) -> None:
+    """Raise if a part in Redshift's manifest is missing, as after a broken download."""
+    if pattern:
         return
     present = {Path(file).name for file in found}
     for entry in _json_list(manifest, "entries"):
@@ -81,7 +81,7 @@ def _check_manifest(manifest: str, found: Sequence[str], chosen: str) -> None:
 
 
 def _stale_parts(markers: Sequence[str]) -> re.Pattern[str] | None:
-    """Databricks leaves the parts of failed and overwritten jobs in place until a vacuum."""
+    """Return a pattern for the failed and overwritten parts that Databricks leaves behind."""
     stale = []
     for marker in markers:
         folder, started, job = marker.rpartition("_started_")

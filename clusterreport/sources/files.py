@@ -20,16 +20,8 @@ from clusterreport.sources.jsonlines import JsonLines
 from clusterreport.sources.listing import list_files, refuse_inside_delta
 from clusterreport.sources.secrets import redact
 from clusterreport.sources.source import SCAN_ERRORS, Origin
-from clusterreport.sources.spool import open_spooled
-from clusterreport.sources.streams import open_bytes
-from clusterreport.sources.table import (
-    Rows,
-    Table,
-    missing_extra,
-    reading_from,
-    refuse_options,
-    unreadable,
-)
+from clusterreport.sources.spool import open_bytes, open_spooled
+from clusterreport.sources.table import Rows, Table, needing_extra, reading_from, refuse_options
 
 CSV = "CSV"
 JSON_LINES = "JSON Lines"
@@ -42,8 +34,6 @@ _MAGIC = {
     b"\xff\xff\xff\xff": ARROW_STREAM,
     b"PK\x03\x04": EXCEL,
     b"\xd0\xcf\x11\xe0": EXCEL,
-}
-_UNSUPPORTED = {
     b"Obj\x01": "Avro",
     b"ORC\n": "ORC",
     b"SQLite format": "SQLite",
@@ -56,11 +46,7 @@ _EXTENSIONS = {
     **dict.fromkeys(("json", "jsonl", "ndjson"), JSON_LINES),
     **dict.fromkeys(("xlsx", "xlsm", "xlsb", "ods"), EXCEL),
 }
-_TEXT_READERS: dict[str, type[Delimited | JsonLines | Excel]] = {
-    CSV: Delimited,
-    JSON_LINES: JsonLines,
-    EXCEL: Excel,
-}
+_TEXT_READERS = {CSV: Delimited, JSON_LINES: JsonLines, EXCEL: Excel}
 _OPTIONS = {
     CSV: {"separator", "encoding", "column_names", "null_values"},
     JSON_LINES: {"encoding"},
@@ -69,7 +55,7 @@ _OPTIONS = {
 
 
 def open_files(paths: Sequence[str], reading: Reading, wanted: Sequence[str]) -> Table:
-    """`wanted` are the column names that the user gave, which help to find a header."""
+    """Return the files as one table. The `wanted` column names help to find a header."""
     listings = [list_files(path) for path in paths]
     delta_root = next((each.delta_root for each in listings if each.delta_root), None)
     files = [file for listing in listings for file in listing.files]
@@ -88,12 +74,12 @@ def open_files(paths: Sequence[str], reading: Reading, wanted: Sequence[str]) ->
     if delta_root:
         return _open_delta(delta_root, origin)
     if kind in _TEXT_READERS:
-        return open_spooled(files, _TEXT_READERS[kind](reading, wanted), origin, reading, wanted)
+        return open_spooled(files, _TEXT_READERS[kind](reading, wanted), origin)
     return open_columnar(files, origin, reading, wanted)
 
 
 def _merged(files: Sequence[str]) -> list[str]:
-    """Each file once, however many of the paths lead to it."""
+    """Return each file once, however many of the paths lead to it."""
     for folder in {Path(file).parent for file in files if not is_url(file)}:
         refuse_inside_delta(folder)
     return list({file if is_url(file) else os.path.realpath(file): file for file in files}.values())
@@ -122,7 +108,7 @@ def _of_one_format(files: list[str], location: str, named: Sequence[str]) -> lis
 
 
 def _format(file: str, reading: Reading) -> str:
-    """By the first bytes, since warehouses write parts without an extension."""
+    """Return the format by the first bytes, since a warehouse's parts have no extension."""
     claimed = _by_extension(file)
     if is_url(file):
         if claimed == EXCEL:
@@ -139,9 +125,8 @@ def _format(file: str, reading: Reading) -> str:
         start = stream.read(16)
     for magic, kind in _MAGIC.items():
         if start.startswith(magic):
-            return kind
-    for magic, kind in _UNSUPPORTED.items():
-        if start.startswith(magic):
+            if kind in (PARQUET, ARROW, ARROW_STREAM, EXCEL):
+                return kind
             raise InputError(f"{file} is in the {kind} format. Export it as Parquet or CSV.")
     if claimed in (PARQUET, ARROW, JSON_LINES):
         return claimed
@@ -162,16 +147,12 @@ def _check_options(reading: Reading, origin: Origin, is_local: bool) -> None:
 
 
 def _open_delta(root: str, origin: Origin) -> Table:
-    try:
+    with needing_extra("delta", "Delta tables"):
         from deltalake import DeltaTable
         from deltalake.exceptions import DeltaError
-    except ImportError:
-        raise missing_extra("delta", "Delta tables") from None
-    try:
+    with reading_from(f"the Delta table {root}", DeltaError):
         frame = pl.scan_delta(root)
         names = frame.collect_schema().names()
-    except (DeltaError, *SCAN_ERRORS) as error:
-        raise unreadable(f"the Delta table {root}", error) from None
 
     def check(names: Sequence[str]) -> None:
         check_files(DeltaTable(root).file_uris(), PARQUET, names)

@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from clusterreport.errors import InputError
@@ -25,44 +26,42 @@ class Header:
 
 
 def records(lines: Sequence[str], separator: str) -> tuple[list[list[str]], list[int]]:
-    """The trimmed fields of each record, and the line on which each ends."""
+    """Return the trimmed fields of each record, and the line on which each ends."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
     rows, ends = [], []
-    try:
+    # Under a wrong separator a field can pass the csv module's limit.
+    with suppress(csv.Error):
         for row in reader:
             rows.append([field.strip() for field in row])
             ends.append(reader.line_num)
-    except csv.Error:
-        pass  # Under a wrong separator a field can pass the csv module's limit.
     return rows, ends
 
 
-def find_header(rows: Sequence[list[str]], wanted: Sequence[str]) -> Header:
-    """The row that holds most of the wanted names or, among equals, heads a table."""
+def find_header(
+    rows: Sequence[list[str]], wanted: Sequence[str], given: Sequence[str] | None
+) -> Header:
+    """Return the `given` header, or the row with most wanted names; of equals, a table's first."""
+    if given:
+        return Header(list(given), 0, (sum(len(row) == len(given) for row in rows),))
     widths = Counter(len(row) for row in rows if any(row))
     usual = max(widths, key=lambda width: (widths[width], width), default=0)
     names = [name for name in wanted if not is_pattern(name)] or wanted
     best = Header([], 0, (-1,))
     in_table = False
-    for place, row in enumerate(rows[:HEADER_WITHIN]):
+    for index, row in enumerate(rows[:HEADER_WITHIN]):
         if not any(row):
             continue
         is_full = len(row) == usual > 1 and 2 * sum(map(bool, row)) > usual
         # Below the table's first line, a label that equals a wanted name must not pass for it.
-        could_head = not in_table or _heads(row, rows[place + 1 :])
+        could_head = not in_table or _heads(row, rows[index + 1 :])
         found = sum(is_present(name, row) for name in names) if could_head else 0
         fit = (found, is_full, len(row) if is_full else 0)
         if fit > best.fit:
-            best = Header(row, place + 1, fit)
+            best = Header(row, index + 1, fit)
         if is_full and found == len(names):
             break
         in_table |= is_full
     return best
-
-
-def named_header(rows: Sequence[list[str]], names: Sequence[str]) -> Header:
-    """The header of a table that has none of its own."""
-    return Header(list(names), 0, (sum(len(row) == len(names) for row in rows),))
 
 
 def check_header(
@@ -95,7 +94,7 @@ def _numbers(fields: Sequence[str]) -> bool:
 
 
 def _heads(row: list[str], below: Sequence[list[str]]) -> bool:
-    """Whether `row` reads as names: none is a number, and none comes again in its column."""
+    """Return whether `row` reads as names: none is a number, and none comes again in its column."""
     if any(_NUMBER.fullmatch(field) for field in row):
         return False
     pairs = (zip(row, other, strict=False) for other in below if other != row)

@@ -13,13 +13,13 @@ _NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 def partition(file: str) -> dict[str, str | None]:
-    """The partition columns of one file."""
+    """Return one file's partition values."""
     folders = _FOLDER.findall(file.partition("?")[0] if file.startswith("http") else file)
     return {unquote(key): None if text in ("", _NULL) else unquote(text) for key, text in folders}
 
 
 def partitions(files: Sequence[str], keys: Sequence[str]) -> pl.DataFrame:
-    """A row for each file. A column is numbers or dates only where that loses nothing."""
+    """Return a row for each file, with numbers or dates only where that loses nothing."""
     rows = [partition(file) for file in files] if keys else []
     for file, row in zip(files, rows, strict=False):
         if missing := [key for key in keys if key not in row]:
@@ -30,7 +30,7 @@ def partitions(files: Sequence[str], keys: Sequence[str]) -> pl.DataFrame:
 
 
 def padded(partitions: pl.DataFrame) -> list[str]:
-    """The columns that stay strings only to keep their leading zeros."""
+    """Return the columns that stay strings only to keep their leading zeros."""
     strings = (series for series in partitions if series.dtype == pl.String)
     return [series.name for series in strings if series.str.contains(r"^[0-9]{1,38}$").all()]
 

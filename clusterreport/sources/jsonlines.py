@@ -1,6 +1,5 @@
 """JSON Lines, with every value read as text so that no type is guessed from the first rows."""
 
-import io
 import json
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -8,23 +7,18 @@ from typing import Any
 import polars as pl
 
 from clusterreport.errors import InputError
-from clusterreport.options import Reading
 from clusterreport.sources.names import is_present
-from clusterreport.sources.streams import open_text
+from clusterreport.sources.spool import TextReader, open_text
 
 _BLOCK_CHARACTERS = 2**23
 _LINES_FOR_NAMES = 1_000
 
 
-class JsonLines:
-    semicolons = False
-
-    def __init__(self, reading: Reading, wanted: Sequence[str]) -> None:
-        self.encoding = reading.encoding
-        self.wanted = wanted
+class JsonLines(TextReader):
+    is_json = True
 
     def names(self, path: str, file: str) -> list[str]:
-        """The keys of the first lines, and of any later line that may hold a wanted one.
+        """Return the keys of the first lines, and of any later line that may hold a wanted one.
 
         Spark and BigQuery leave a key out where its value is null.
         """
@@ -43,17 +37,17 @@ class JsonLines:
         schema = dict.fromkeys(names, pl.String)
         for first, lines in self._blocks(path):
             try:
-                frame = pl.read_ndjson(io.BytesIO("".join(lines).encode()), schema=schema)
+                frame = pl.read_ndjson("".join(lines).encode(), schema=schema)
             except pl.exceptions.PolarsError:
                 # Names the line, or mends the NaN that Python's json module writes.
                 records = (_record(line, number, file) for number, line in enumerate(lines, first))
                 text = "\n".join(json.dumps(record) for record in records if record)
-                frame = pl.read_ndjson(io.BytesIO(text.encode()), schema=schema)
+                frame = pl.read_ndjson(text.encode(), schema=schema)
             yield [series.to_arrow() for series in frame]
 
     def _blocks(self, path: str) -> Iterator[tuple[int, list[str]]]:
         first = 1
-        with open_text(path, self.encoding) as text:
+        with open_text(path, self.reading.encoding) as text:
             while lines := text.readlines(_BLOCK_CHARACTERS):
                 lines[0] = lines[0].removeprefix("\ufeff")
                 yield first, lines

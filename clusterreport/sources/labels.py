@@ -6,13 +6,13 @@ _UUID_GROUPS = r"^(.{8})(.{4})(.{4})(.{4})(.{12})$"
 
 
 def label_text(labels: pl.Series) -> pl.Series:
-    """Labels as strings. Nulls stay null, and different labels stay different."""
+    """Return labels as strings. Nulls stay null, and different labels stay different."""
     text = spelled(pl.first(), labels.dtype)
     return labels.to_frame("label").select(text).to_series().alias(labels.name)
 
 
 def spelled(label: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    """`label_text` as an expression. A value's spelling never depends on its neighbours."""
+    """Return `label_text` as an expression. No value's spelling depends on another."""
     if dtype.is_float():
         return _float_text(label)
     if dtype.is_decimal():

@@ -18,7 +18,7 @@ from clusterreport.sources.secrets import redact
 from clusterreport.sources.table import reading_from
 
 _WILDCARD = re.compile(r"[*?\[]")
-_EVERY_PART = re.compile(r"(\*\*?/)*\*\*?(\.snappy)?(\.parquet)?")
+_WHOLE_TABLE = re.compile(r"((\*\*?/)*\*\*?(\.snappy)?(\.parquet)?)?")
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Listing:
 
 
 def as_paths(data: object) -> list[str] | None:
-    """The paths that `data` names, or None where it is not a path or a list of them."""
+    """Return the paths in `data`, or None if it is not a path or a list of them."""
     items: Sequence[Any] = data if isinstance(data, list | tuple) else [data]
     if items and all(isinstance(item, str | os.PathLike) for item in items):
         return [os.fsdecode(item) for item in items]
@@ -37,7 +37,7 @@ def as_paths(data: object) -> list[str] | None:
 
 
 def input_files(data: object) -> tuple[Path, ...]:
-    """The local files that `data` names, without reading their rows. A missing path names none."""
+    """Return the local files that `data` names, unread. A missing path names none."""
     files: list[Path] = []
     for path in map(_local, as_paths(data) or ()):
         if path.startswith(("duckdb://", "sqlite://")):
@@ -65,20 +65,20 @@ def _local(path: str) -> str:
 
 
 def _list_local(path: str) -> Listing:
-    place = Path(path)
+    target = Path(path)
     if not path or "\0" in path:
         raise InputError(f"{path!r} is not a path.")
-    if place.is_file():
-        if not place.stat().st_size:
+    if target.is_file():
+        if not target.stat().st_size:
             raise InputError(f"The file {path} is empty.")
         return Listing([path])
-    if place.is_dir():
+    if target.is_dir():
         root, pattern = path, ""
-    elif place.exists():
+    elif target.exists():
         raise InputError(f"{path} is a pipe or a device. Save the data to a file first.")
     else:
         root, pattern = _split_glob(path)
-    if not (Path(root, DELTA_LOG).is_dir() and _covers_table(pattern)):
+    if not (Path(root, DELTA_LOG).is_dir() and _WHOLE_TABLE.fullmatch(pattern)):
         refuse_inside_delta(Path(root))
     if not pattern or Path(root, DELTA_LOG).is_dir():
         return _listing(root, list(_walk(root)))
@@ -88,24 +88,24 @@ def _list_local(path: str) -> Listing:
     for folder in {Path(match).parent for match in matches}:
         refuse_inside_delta(folder)
     found = (file for match in matches for file in _walk(match))
-    return _listing(root, list(dict.fromkeys(found)), chosen=pattern)
+    return _listing(root, list(dict.fromkeys(found)), pattern)
 
 
 def _split_glob(path: str) -> tuple[str, str]:
-    """The longest leading part that is a folder as written, and the pattern after it."""
+    """Return the longest leading part that is a folder as written, and the pattern after it."""
     if not _WILDCARD.search(path):
         # Path("s3://key:secret@bucket") arrives with one slash, and must not be shown as it is.
         shown = redact(re.sub(r"^(\w{2,}):/", r"\1://", path))
-        place = Path(path)
-        beside = [entry.name for entry in place.parent.iterdir()] if place.parent.is_dir() else []
-        raise InputError(f"There is no file or folder {shown}.{did_you_mean(place.name, beside)}")
+        folder, name = Path(path).parent, Path(path).name
+        beside = [entry.name for entry in folder.iterdir()] if folder.is_dir() else []
+        raise InputError(f"There is no file or folder {shown}.{did_you_mean(name, beside)}")
     ends = [found.end() for found in re.finditer(f"[/{re.escape(os.sep)}]", path)]
     end = max((end for end in ends if Path(path[:end]).is_dir()), default=0)
     return path[:end], path[end:]
 
 
 def _walk(path: str) -> Iterator[str]:
-    """Every file at or under `path`. Markers are kept though empty; empty parts are not."""
+    """Yield the files at or under `path`, with empty markers but no empty parts."""
     try:
         entries = sorted(os.scandir(path or "."), key=lambda entry: entry.name)
     except NotADirectoryError:
@@ -121,17 +121,13 @@ def _walk(path: str) -> Iterator[str]:
 
 
 def refuse_inside_delta(folder: Path) -> None:
-    """Raises for a Delta table's own folder and for its partitions."""
+    """Raise for a Delta table's folder and its partitions."""
     folder = folder.absolute()
     while not (folder / DELTA_LOG).is_dir():
         if "=" not in folder.name:
             return
         folder = folder.parent
     raise part_of_delta(str(folder))
-
-
-def _covers_table(pattern: str) -> bool:
-    return not pattern or _EVERY_PART.fullmatch(pattern) is not None
 
 
 def _list_remote(url: str) -> Listing:
@@ -149,10 +145,10 @@ def _list_remote(url: str) -> Listing:
         end = url.rfind("/", 0, wildcard.start()) + 1
         root, pattern = url[:end], url[end:]
         if cloud.list_objects(f"{root}{DELTA_LOG}/", "*.json"):
-            if not _covers_table(pattern):
+            if not _WHOLE_TABLE.fullmatch(pattern):
                 raise part_of_delta(root)
             return _list_remote(root)
-        return _listing(root, cloud.list_objects(root, pattern), chosen=pattern)
+        return _listing(root, cloud.list_objects(root, pattern), pattern)
     root = url.rstrip("/") + "/"
     try:
         found = cloud.list_objects(root)
@@ -163,8 +159,8 @@ def _list_remote(url: str) -> Listing:
     return _listing(root, found) if found or url == root else Listing([url])
 
 
-def _listing(root: str, found: list[str], chosen: str = "") -> Listing:
+def _listing(root: str, found: list[str], pattern: str = "") -> Listing:
     log = re.compile(rf"[/\\]?{DELTA_LOG}[/\\]")
     if any(log.match(file, len(root)) for file in found):
         return Listing(found, delta_root=root or ".")
-    return Listing(data_files(root, found, chosen))
+    return Listing(data_files(root, found, pattern))

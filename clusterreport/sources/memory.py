@@ -9,13 +9,15 @@ import polars as pl
 
 from clusterreport.errors import InputError
 from clusterreport.sources.labels import label_text
-from clusterreport.sources.source import SCAN_ERRORS, Origin
-from clusterreport.sources.table import Rows, Table, reading_from, unreadable
+from clusterreport.sources.source import Origin
+from clusterreport.sources.table import Rows, Table, reading_from
 
 
 def open_memory(data: Any) -> Table:
     if isinstance(data, pl.DataFrame | pl.LazyFrame):
-        return _polars_table(data.lazy())
+        with reading_from("the data frame"):
+            names = data.collect_schema().names()
+        return Table(origin=_origin("Polars"), names=names, read=lambda _: Rows(data.lazy()))
     if isinstance(data, Mapping):
         return _by_column("dict of arrays", [(str(name), data[name]) for name in data])
     pandas = sys.modules.get("pandas")
@@ -36,12 +38,6 @@ def _origin(kind: str) -> Origin:
     return Origin(name="Data frame", location="the data frame", format=kind)
 
 
-def _polars_table(frame: pl.LazyFrame) -> Table:
-    with reading_from("the data frame"):
-        names = frame.collect_schema().names()
-    return Table(origin=_origin("Polars"), names=names, read=lambda _: Rows(frame))
-
-
 def _arrow_table(data: Any) -> Table:
     import pyarrow as pa
 
@@ -49,10 +45,8 @@ def _arrow_table(data: Any) -> Table:
 
     def read(names: Sequence[str]) -> Rows:
         # A reader gives its rows once, and scoring takes several passes.
-        try:
+        with reading_from("the Arrow stream", pa.ArrowException):
             batches = [batch.select(names) for batch in reader]
-        except (pa.ArrowException, OSError) as error:
-            raise unreadable("the Arrow stream", error) from None
         if not batches and isinstance(data, pa.RecordBatchReader):
             raise InputError("The Arrow reader has no rows left: it can be read only once.")
         table = pa.Table.from_batches(batches) if batches else reader.schema.empty_table()
@@ -62,7 +56,7 @@ def _arrow_table(data: Any) -> Table:
 
 
 def _by_column(kind: str, columns: Sequence[tuple[str, Any]]) -> Table:
-    """Converts only the columns asked for, so that an odd one beside them does no harm."""
+    """Return a table that converts only the columns read, so an odd one does no harm."""
 
     def read(names: Sequence[str]) -> Rows:
         values = dict(columns)
@@ -83,10 +77,8 @@ def _series(name: str, values: Any) -> pl.Series:
         raise InputError(f"Column {name!r} is a sparse matrix. Pass its .toarray().")
     if isinstance(values, str | bytes | set | Mapping) or not hasattr(values, "__len__"):
         raise InputError(f"Column {name!r} must be an array or a list, with a value for each row.")
-    try:
+    with reading_from(f"column {name!r}", TypeError, ValueError, OverflowError):
         return _converted(values).alias(name)
-    except (TypeError, ValueError, OverflowError, *SCAN_ERRORS) as error:
-        raise unreadable(f"column {name!r}", error) from None
 
 
 def _converted(values: Any) -> pl.Series:
@@ -101,8 +93,8 @@ def _converted(values: Any) -> pl.Series:
 
 
 def _from_objects(values: list[Any]) -> pl.Series:
-    """Python objects, which may mix types and mark gaps with None, NaN or pandas' NA."""
-    values = [None if _is_gap(value) else value for value in values]
+    """Return a series of objects, which may mix types. None, NaN and pandas' NA are null."""
+    values = [None if _is_missing(value) else value for value in values]
     kinds = {type(value) for value in values} - {type(None)}
     if kinds and all(issubclass(kind, list | tuple | np.ndarray) for kind in kinds):
         rows = [None if row is None else np.asarray(row, dtype=float) for row in values]
@@ -118,8 +110,8 @@ def _from_objects(values: list[Any]) -> pl.Series:
     # Left to itself, Polars rounds large integers beside a float, and nulls what it can't cast.
     text = pl.Series([None] * len(values), dtype=pl.String)
     for kind in kinds:
-        places = [place for place, value in enumerate(values) if type(value) is kind]
-        text.scatter(places, _as_text([values[place] for place in places]))
+        indices = [index for index, value in enumerate(values) if type(value) is kind]
+        text.scatter(indices, _as_text([values[index] for index in indices]))
     return text
 
 
@@ -130,7 +122,7 @@ def _as_text(values: list[Any]) -> pl.Series:
     return label_text(series)
 
 
-def _is_gap(value: object) -> bool:
+def _is_missing(value: object) -> bool:
     if isinstance(value, float | np.floating):
         return bool(value != value)
     return type(value).__name__ in ("NAType", "NaTType")

@@ -10,5 +10,5 @@ _QUERY = re.compile(r"""(?<=\S)(\?|%3F)[\w.%-]+(=|%3D)[^\s'"]*""", re.IGNORECASE
 
 
 def redact(text: str) -> str:
-    """`text` without the password and the query string of any URL in it."""
+    """Return `text` without the password and the query string of any URL in it."""
     return _QUERY.sub("", _PASSWORD.sub(r"\1:***@", text))

@@ -3,11 +3,13 @@
 Scoring takes several passes, and a column's type depends on all of its values.
 """
 
+import io
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
-from typing import Any, Protocol
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TextIO
 
 import polars as pl
 
@@ -15,40 +17,38 @@ from clusterreport.errors import InputError
 from clusterreport.options import Reading
 from clusterreport.sources import hive
 from clusterreport.sources.cloud import local_text
-from clusterreport.sources.jsonlines import JsonLines
 from clusterreport.sources.names import is_present
 from clusterreport.sources.secrets import redact
 from clusterreport.sources.source import Origin
-from clusterreport.sources.streams import not_text
 from clusterreport.sources.table import Rows, Table, column, reading_from
 
 NULL_VALUES = ("", r"\N", "NULL")
 
 _BATCH_BYTES = 2**23
 _LINES_FETCHED_FOR_NAMES = 100_000
+_COMPRESSIONS = {b"\x1f\x8b\x08": "gzip", b"\x28\xb5\x2f": "zstd", b"BZh": "bz2"}
 
 
-class TextFormat(Protocol):
-    """`path` is where the text is on this machine, and `file` is its name in messages."""
+@dataclass
+class TextReader:
+    """Reads one export's files. `path` is a file's local copy, and `file` its name in messages."""
 
-    @property
-    def semicolons(self) -> bool: ...
+    reading: Reading
+    wanted: Sequence[str]
+    is_json = False
+    semicolons = False
 
-    def names(self, path: str, file: str) -> list[str]: ...
+    def names(self, path: str, file: str) -> list[str]:
+        raise NotImplementedError
 
     def batches(self, path: str, file: str, names: Sequence[str]) -> Iterator[Any]:
-        """Lists of Arrow string arrays, one for each name."""
+        """Yield lists of Arrow string arrays, one for each name."""
+        raise NotImplementedError
 
 
-def open_spooled(
-    files: Sequence[str],
-    reader: TextFormat,
-    origin: Origin,
-    reading: Reading,
-    wanted: Sequence[str],
-) -> Table:
+def open_spooled(files: Sequence[str], reader: TextReader, origin: Origin) -> Table:
+    reading, wanted, is_json = reader.reading, reader.wanted, reader.is_json
     keys = list(hive.partition(files[0]))
-    is_json = isinstance(reader, JsonLines)
     stored: list[str] = []
     for file in files:
         with _opened(file, reading, _LINES_FETCHED_FOR_NAMES) as path:
@@ -65,13 +65,32 @@ def open_spooled(
         own = [name for name in names if name not in keys] or stored[:1]
         partitions = hive.partitions(files, [name for name in names if name in keys])
         columns = own + partitions.columns
-        frame = _spool(_batches(files, reader, reading, own, partitions), columns)
-        rows = Rows(frame, text=columns, semicolons=reader.semicolons)
+        frame = _spool(_batches(files, reader, own, partitions), columns)
         nulls = NULL_VALUES if reading.null_values is None else ("", *reading.null_values)
         cleaned = (pl.when(~column(name).is_in(nulls)).then(column(name)) for name in own)
-        return rows if is_json else replace(rows, frame=frame.with_columns(cleaned))
+        frame = frame if is_json else frame.with_columns(cleaned)
+        return Rows(frame, text=columns, semicolons=reader.semicolons)
 
     return Table(origin=origin, names=stored + keys, read=read)
+
+
+def open_bytes(path: str) -> Any:
+    import pyarrow as pa
+
+    with Path(path).open("rb") as file:
+        compression = _COMPRESSIONS.get(file.read(3))
+    return pa.input_stream(path, compression=compression)
+
+
+def open_text(path: str, encoding: str | None) -> TextIO:
+    return io.TextIOWrapper(open_bytes(path), encoding or "utf-8", newline="")
+
+
+def not_text(file: str, encoding: str | None) -> InputError:
+    return InputError(
+        f"{file} is not {encoding or 'UTF-8'} text. Name its encoding with the option 'encoding', "
+        "such as cp1252 or utf-16. The other formats read are Parquet, Arrow IPC and Excel."
+    )
 
 
 @contextmanager
@@ -84,19 +103,15 @@ def _opened(file: str, reading: Reading, lines: int | None = None) -> Iterator[s
 
 
 def _batches(
-    files: Sequence[str],
-    reader: TextFormat,
-    reading: Reading,
-    names: Sequence[str],
-    partitions: pl.DataFrame,
+    files: Sequence[str], reader: TextReader, names: Sequence[str], partitions: pl.DataFrame
 ) -> Iterator[list[Any]]:
     import pyarrow as pa
 
     values = partitions.cast(pl.String).to_arrow().columns
-    for place, file in enumerate(files):
-        with _opened(file, reading) as path:
+    for index, file in enumerate(files):
+        with _opened(file, reader.reading) as path:
             for arrays in reader.batches(path, redact(file), names):
-                yield arrays + [pa.repeat(key[place], len(arrays[0])) for key in values]
+                yield arrays + [pa.repeat(key[index], len(arrays[0])) for key in values]
 
 
 def _spool(batches: Iterator[list[Any]], names: Sequence[str]) -> pl.LazyFrame:

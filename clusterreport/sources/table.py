@@ -1,16 +1,15 @@
 """What each reader returns: users' columns, before they are resolved and typed."""
 
-from collections.abc import Callable, Collection, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 
 import polars as pl
 
 from clusterreport.errors import InputError
 from clusterreport.options import Reading
 from clusterreport.sources.secrets import redact
-from clusterreport.sources.source import Origin, diagnosed
+from clusterreport.sources.source import SCAN_ERRORS, Origin
 
 _APPLIES_TO = {
     "table": "database URLs",
@@ -36,7 +35,7 @@ class Rows:
     padded: Collection[str] = ()
     """String columns known to hold only digits, such as the partition month=07."""
     semicolons: bool = False
-    """Separated by semicolons, as in the countries where 1.234 is a thousand and more."""
+    """Whether semicolons part the fields, as where 1.234 is over a thousand."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,14 +49,14 @@ class Table:
 
 
 def column(name: str) -> pl.Expr:
-    """`pl.col`, except that `*` and `^a$` are names and not patterns."""
+    """Return `pl.col`, but take `*` and `^a$` as names, not patterns."""
     if name == "*" or name.startswith("^"):
         return pl.selectors.by_name(name).as_expr()
     return pl.col(name)
 
 
 def refuse_options(reading: Reading, origin: Origin, allowed: Collection[str] = ()) -> None:
-    """An option that a reader can't honour is an error, so that none is ignored in silence."""
+    """Refuse an option that a reader can't honour, so that none is ignored in silence."""
     for option, sources in _APPLIES_TO.items():
         if option not in allowed and getattr(reading, option) != getattr(Reading(), option):
             error = UnusedOption(
@@ -73,14 +72,24 @@ def unreadable(location: str, error: BaseException) -> InputError:
 
 
 def cause(error: BaseException) -> str:
-    """The first line of a library's message, without the query plan that Polars appends."""
+    """Return the first line of a library's message, without Polars' query plan."""
     return redact(str(error).strip().split("\n")[0]).rstrip(".")
 
 
-def reading_from(location: str) -> AbstractContextManager[None]:
-    """Turn a failed read into an `InputError` that names `location`."""
-    return diagnosed(partial(unreadable, location))
+@contextmanager
+def reading_from(location: str, *errors: type[Exception]) -> Iterator[None]:
+    """Turn a failed read, or one of `errors`, into an `InputError` that names `location`."""
+    caught = SCAN_ERRORS + errors
+    try:
+        yield
+    except caught as error:
+        raise unreadable(location, error) from None
 
 
-def missing_extra(extra: str, purpose: str) -> InputError:
-    return InputError(f"Reading {purpose} needs an extra: pip install 'clusterreport[{extra}]'")
+@contextmanager
+def needing_extra(extra: str, purpose: str = "this source", more: str = "") -> Iterator[None]:
+    try:
+        yield
+    except ImportError:
+        command = f"pip install 'clusterreport[{extra}]'{more}"
+        raise InputError(f"Reading {purpose} needs an extra: {command}") from None

@@ -18,7 +18,7 @@ _SPACES = r" \u{a0}\u{202f}'’"
 
 
 def text_label(rows: Rows, name: str) -> pl.Expr:
-    """Labels stay text, unless the whole column is another type's way of writing them."""
+    """Return the labels as text, unless the whole column spells another type."""
     text = column(name)
     integer = text.cast(pl.Int64, strict=False)
     sample = rows.frame.select(text).drop_nulls().head(100)
@@ -46,7 +46,7 @@ def text_label(rows: Rows, name: str) -> pl.Expr:
 
 
 def text_numbers(rows: Rows, names: Sequence[str], location: str) -> dict[str, pl.Expr]:
-    """Float64 columns, written with decimal points or with decimal commas."""
+    """Return float64 columns, written with decimal points or with decimal commas."""
     if not names:
         return {}
     plain = {name: _present(name).cast(pl.Float64, strict=False) for name in names}
@@ -76,7 +76,7 @@ def text_numbers(rows: Rows, names: Sequence[str], location: str) -> dict[str, p
 
 
 def text_value(rows: Rows, name: str) -> pl.Expr:
-    """The column as a filter would have it: numbers, dates or booleans where all values are."""
+    """Return the column for a filter: as numbers, dates or booleans if all values are."""
     label = text_label(rows, name)
     if rows.frame.select(label).collect_schema().dtypes() != [pl.String]:
         return label
@@ -102,7 +102,7 @@ def _present(name: str) -> pl.Expr:
 
 
 def _number(name: str, decimal: str, group: str) -> pl.Expr:
-    """Null where a value is not a number in this notation."""
+    """Return the numbers, with null for a value in another notation."""
     text = _present(name).str.replace("−", "-", literal=True)
     marks = f"[{group}{_SPACES}]"
     grouped = text.str.contains(
@@ -118,7 +118,7 @@ def _number(name: str, decimal: str, group: str) -> pl.Expr:
 
 
 def _misfits(rows: Rows, numbers: dict[str, pl.Expr]) -> dict[str, str | None]:
-    """For each column, a value that its expression can't read."""
+    """Return, for each column, a value that its expression can't read."""
     found = rows.frame.select(
         pl.when(number.is_null()).then(_present(name)).max().alias(name)
         for name, number in numbers.items()
@@ -132,7 +132,7 @@ def _first(rows: Rows, name: str, test: pl.Expr) -> str | None:
 
 
 def _refuse_ambiguous(rows: Rows, name: str, differs: pl.Expr, location: str) -> None:
-    """A lone point is a decimal point, except in a file with semicolons and whole numbers."""
+    """Refuse 1,234, and also 1.234 in a file with semicolons and whole numbers."""
     text = column(name)
     has_whole = rows.semicolons and _first(rows, name, text.str.contains(_INTEGER))
     doubtful = differs if has_whole else differs & text.str.contains(",", literal=True)

@@ -15,13 +15,13 @@ from clusterreport.sources.text import text_value
 
 Where = str | pl.Expr | None
 
-_READINGS_TRIED = 256
+_CASTS_TRIED = 256
 _ROWS_CHECKED = 1_000
 _ISO_DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
 
 
 def where_names(where: Where) -> list[str]:
-    """The columns that the condition mentions, as it spells them."""
+    """Return the columns that the condition mentions, as it spells them."""
     if where is None:
         return []
     try:
@@ -42,20 +42,20 @@ def _parsed(where: str | pl.Expr) -> pl.Expr:
 
 
 def filtered(rows: Rows, where: Where, location: str) -> pl.LazyFrame:
-    """The rows that meet the condition, with their columns unchanged."""
+    """Return the rows that meet the condition, with their columns unchanged."""
     if where is None:
         return rows.frame
     schema = rows.frame.collect_schema()
     mentioned = {name: find(name, schema.names(), location) for name in where_names(where)}
     # The condition sees columns under its own spellings and types, so the originals step aside.
-    aside = {f"\0{place}": name for place, name in enumerate(schema)}
+    aside = {f"\0{index}": name for index, name in enumerate(schema)}
     originals = [column(name).alias(hidden) for hidden, name in aside.items()]
     choices = [
-        [reading.alias(name) for reading in _sound_readings(rows, actual, where, name)]
+        [cast.alias(name) for cast in _sound_casts(rows, actual, where, name)]
         for name, actual in mentioned.items()
     ]
     errors = []
-    for chosen in islice(product(*choices), _READINGS_TRIED):
+    for chosen in islice(product(*choices), _CASTS_TRIED):
         frame = rows.frame.select(*originals, *chosen)
         try:
             _applied(pl.LazyFrame(schema=frame.collect_schema()), where).collect()
@@ -67,12 +67,12 @@ def filtered(rows: Rows, where: Where, location: str) -> pl.LazyFrame:
     raise _invalid(where, cause(errors[0]))
 
 
-def _sound_readings(rows: Rows, name: str, where: Where, typed_as: str) -> Sequence[pl.Expr]:
-    """Leaves out the readings that would compare dates or numbers letter by letter."""
-    readings = _readings(rows, name, rows.frame.collect_schema()[name])
+def _sound_casts(rows: Rows, name: str, where: Where, typed_as: str) -> Sequence[pl.Expr]:
+    """Return the casts that don't compare dates or numbers letter by letter."""
+    casts = _casts(rows, name, rows.frame.collect_schema()[name])
     if not isinstance(where, str):
-        return readings
-    dtype = rows.frame.select(readings[0]).collect_schema().dtypes()[0]
+        return casts
+    dtype = rows.frame.select(casts[0]).collect_schema().dtypes()[0]
 
     def compared(operators: str, literal: str) -> bool:
         pattern = rf"""(?<!\w){re.escape(typed_as)}"?\s*(not\s+)?({operators})\s*'{literal}"""
@@ -85,12 +85,12 @@ def _sound_readings(rows: Rows, name: str, where: Where, typed_as: str) -> Seque
         if odd.height:
             raise _invalid(where, f"{name!r} holds {odd.item()!r}, not a date like 2024-01-31")
     if compared("[<>]=?|between", "") and dtype.is_numeric() and name not in rows.padded:
-        return readings[:1]
-    return readings
+        return casts[:1]
+    return casts
 
 
-def _readings(rows: Rows, name: str, dtype: pl.DataType) -> Sequence[pl.Expr]:
-    """A column's possible types, likeliest first: `month > 6` and `month = '07'` both work."""
+def _casts(rows: Rows, name: str, dtype: pl.DataType) -> Sequence[pl.Expr]:
+    """Return a column's casts, likeliest first: `month > 6` and `month = '07'` both work."""
     value = column(name)
     if dtype != pl.String:
         return [value, spelled(value, dtype)] if dtype.is_integer() or dtype == pl.Date else [value]
@@ -108,7 +108,7 @@ def _applied(frame: pl.LazyFrame, where: str | pl.Expr) -> pl.LazyFrame:
 
 
 def _enclosed(condition: str) -> str:
-    """Without parentheses, Polars takes a stray last word for an alias and ignores it."""
+    """Add parentheses, or Polars would take a stray last word for an alias and ignore it."""
     return f"({condition}\n)"
 
 

@@ -43,6 +43,7 @@ def command(tmp_path, monkeypatch, capfd):
     return call
 
 
+@pytest.mark.slow
 def test_the_demo_runs_in_any_folder_and_is_quiet_in_a_log(tmp_path):
     done = run(tmp_path, "demo")
     assert (done.returncode, done.stderr) == (0, "Wrote report.html\n")
@@ -50,6 +51,7 @@ def test_the_demo_runs_in_any_folder_and_is_quiet_in_a_log(tmp_path):
     assert (tmp_path / "report.html").stat().st_size < 1_000_000
 
 
+@pytest.mark.slow
 def test_a_stored_result_renders_the_same_page(command, tmp_path):
     assert command(f"{EVALUATE} --json r.json --markdown r.md").code == 0
     (tmp_path / "data.parquet").unlink()
@@ -130,6 +132,7 @@ def test_every_keyword_is_a_flag(name):
     assert flags - {"output", "json", "markdown", "no_html", "mapping", "moved"} == keywords
 
 
+@pytest.mark.slow
 def test_help_imports_nothing_slow(tmp_path):
     command = [sys.executable, "-X", "importtime", *COMMAND[1:], "evaluate", "--help"]
     done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, check=True)
@@ -137,6 +140,7 @@ def test_help_imports_nothing_slow(tmp_path):
     assert "typer" in imported and not imported & {"polars", "numpy", "altair"}
 
 
+@pytest.mark.slow
 def test_a_long_run_shows_progress_on_a_terminal_and_stops_at_ctrl_c(tmp_path):
     pty = pytest.importorskip("pty")
     random = np.random.default_rng(0)

@@ -42,8 +42,8 @@ def test_databricks_parts_of_failed_and_overwritten_jobs_are_left_out(tmp_path):
 @pytest.mark.parametrize("writer", ["write_parquet", "write_csv", "write_ndjson", "write_ipc"])
 def test_parts_without_an_extension_and_a_manifest(tmp_path, writer):
     names = ["0000_part_00", "0001_part_00"]
-    for place, name in enumerate(names):
-        getattr(pl.DataFrame({"a": [place]}), writer)(tmp_path / name)
+    for index, name in enumerate(names):
+        getattr(pl.DataFrame({"a": [index]}), writer)(tmp_path / name)
     write(tmp_path / "manifest", json.dumps({"entries": [{"url": f"x/{n}"} for n in names]}))
     write(tmp_path / "query-manifest.csv", "x/0000_part_00\n")
     write(tmp_path / "query.metadata", b"\0")
@@ -114,15 +114,15 @@ def test_shards_that_drift(tmp_path, writer, first, second, expected):
 
 
 def test_drift_in_one_column_among_many_shards(tmp_path):
-    for place in range(40):
-        write(tmp_path / f"{place:02}.parquet", {"a": [1], "b": [1.0 if place == 33 else 1]})
+    for index in range(40):
+        write(tmp_path / f"{index:02}.parquet", {"a": [1], "b": [1.0 if index == 33 else 1]})
     assert read(tmp_path, "a", "b") == [["1"] * 40] * 2
     assert read(tmp_path, "a", where="b = 1") == [["1"] * 40]
 
 
 def test_like_shards_are_one_scan_of_the_needed_columns(tmp_path):
-    for place in range(3):
-        write(tmp_path / f"{place}.parquet", {"a": [place], "b": [1], "c": [2]})
+    for index in range(3):
+        write(tmp_path / f"{index}.parquet", {"a": [index], "b": [1], "c": [2]})
     plan = opened(tmp_path, "a", where="b > 0").frame.explain()
     assert plan.count("SCAN") == 1
     assert "2/3 COLUMNS" in plan
@@ -135,14 +135,14 @@ def test_a_shard_without_the_column_is_named(tmp_path):
     assert f"no column 'a' in {tmp_path / '1.parquet'}" in refusal(tmp_path, "a")
 
 
-@pytest.mark.parametrize("place", range(3))
+@pytest.mark.parametrize("index", range(3))
 @pytest.mark.parametrize(
     "damage", [lambda b: b[: len(b) // 2], lambda b: b[:4] + b"\xff" * 200 + b[204:]]
 )
-def test_a_corrupt_shard_is_named(tmp_path, place, damage):
+def test_a_corrupt_shard_is_named(tmp_path, index, damage):
     files = [write(tmp_path / f"{i}.parquet", {"a": range(500)}) for i in range(3)]
-    write(files[place], damage(files[place].read_bytes()))
-    assert str(files[place]) in refusal(tmp_path, "a")
+    write(files[index], damage(files[index].read_bytes()))
+    assert str(files[index]) in refusal(tmp_path, "a")
 
 
 def test_a_delta_table_is_read_through_its_log(tmp_path):
@@ -210,6 +210,7 @@ def test_bad_paths(tmp_path):
     assert input_files([tmp_path / "missing", tmp_path / "y/t.csv"]) == (tmp_path / "y/t.csv",)
 
 
+@pytest.mark.slow
 def test_parquet_needs_no_slow_import(tmp_path):
     file = write(tmp_path / "t.parquet", {"a": [1]})
     script = f"""

@@ -32,9 +32,9 @@ def random_table(seed):
 
 def drifting(frame, path):
     path.mkdir()
-    for place, dtype in enumerate([pl.Int8, pl.Float64, pl.Decimal(9, 2), pl.String]):
-        shard = frame.gather_every(4, place).cast({"pred": dtype})
-        shard.select(shard.columns[:: (-1) ** place]).write_parquet(path / f"{place}.parquet")
+    for index, dtype in enumerate([pl.Int8, pl.Float64, pl.Decimal(9, 2), pl.String]):
+        shard = frame.gather_every(4, index).cast({"pred": dtype})
+        shard.select(shard.columns[:: (-1) ** index]).write_parquet(path / f"{index}.parquet")
 
 
 def hive(writer):

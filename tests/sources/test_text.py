@@ -147,6 +147,7 @@ def test_each_shard_has_its_own_header(saved, tmp_path):
     assert "9.csv" in refusal(tmp_path, "a")
 
 
+@pytest.mark.slow
 def test_a_file_of_many_blocks(saved):
     rows = 150_000
     file = saved("a,note\n" + "".join(f'{i},"{"x" * 60}\n"\n' for i in range(rows)) + " \n")
@@ -173,8 +174,8 @@ def workbook(path, **sheets):
     with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd"}) as book:
         for name, rows in sheets.items():
             sheet = book.add_worksheet(name)
-            for place, row in enumerate(rows):
-                sheet.write_row(place + 1, 1, row)
+            for index, row in enumerate(rows):
+                sheet.write_row(index + 1, 1, row)
     return path
 
 

@@ -10,19 +10,20 @@ from uuid import uuid4
 import polars as pl
 
 from clusterreport.errors import InputError, did_you_mean
-from clusterreport.sources.sql import library_of, needing_extra
+from clusterreport.sources.sql import library_of
+from clusterreport.sources.table import needing_extra
 
 
 class Library(Protocol):
     name: str
 
-    def pick(self, table: Any, places: list[int]) -> Any:
-        """The columns at `places`, renamed c0, c1, ... so that no odd name reaches a query."""
+    def pick(self, table: Any, indices: list[int]) -> Any:
+        """Return these columns, renamed c0, c1, ... so that no odd name reaches a query."""
 
     def filter(self, table: Any, where: str) -> Any: ...
 
     def upload(self, table: Any, frame: pl.DataFrame) -> Any:
-        """A small frame, as a table that can be joined with `table`."""
+        """Return a small frame as a table that can be joined with `table`."""
 
     def can_join(self, table: Any, other: Any) -> bool: ...
 
@@ -32,7 +33,7 @@ def open_url(url: str, table: str) -> Any:
 
 
 def _locate(table: str, known: list[str]) -> tuple[list[str], str]:
-    """A table's qualifiers and name: a dot parts them, unless the whole is a table's name."""
+    """Return the qualifiers and the name. Dots part them, unless `table` is a known name."""
     if table in known:
         return [], table
     if "." not in table:
@@ -58,7 +59,7 @@ def _open_ibis(url: str, table: str) -> Any:
     scheme, _, rest = url.partition("://")
     backend = scheme.lower().partition("+")[0].replace("postgresql", "postgres")
     driver = "" if backend == "postgres" else f" 'ibis-framework[{backend}]'"
-    with needing_extra("ibis" if driver else "postgres", driver):
+    with needing_extra("ibis" if driver else "postgres", more=driver):
         import ibis
 
         connection = ibis.connect(f"{backend}://{rest}")
@@ -70,8 +71,8 @@ def _open_ibis(url: str, table: str) -> Any:
 class DuckDb:
     name = "DuckDB"
 
-    def pick(self, table: Any, places: list[int]) -> Any:
-        return table.project(", ".join(f"#{place + 1} as c{i}" for i, place in enumerate(places)))
+    def pick(self, table: Any, indices: list[int]) -> Any:
+        return table.project(", ".join(f"#{index + 1} as c{i}" for i, index in enumerate(indices)))
 
     def filter(self, table: Any, where: str) -> Any:
         return table.filter(where)
@@ -95,8 +96,8 @@ class DuckDb:
 class Ibis:
     name = "Ibis"
 
-    def pick(self, table: Any, places: list[int]) -> Any:
-        return table.select(**{f"c{i}": table[table.columns[p]] for i, p in enumerate(places)})
+    def pick(self, table: Any, indices: list[int]) -> Any:
+        return table.select(**{f"c{i}": table[table.columns[j]] for i, j in enumerate(indices)})
 
     def filter(self, table: Any, where: str) -> Any:
         from ibis.expr.operations import SQLStringView
@@ -118,9 +119,9 @@ class Ibis:
 class Spark:
     name = "Spark"
 
-    def pick(self, table: Any, places: list[int]) -> Any:
-        numbered = table.toDF(*(f"n{place}" for place in range(len(table.columns))))
-        return numbered.select([numbered[f"n{p}"].alias(f"c{i}") for i, p in enumerate(places)])
+    def pick(self, table: Any, indices: list[int]) -> Any:
+        numbered = table.toDF(*(f"n{index}" for index in range(len(table.columns))))
+        return numbered.select([numbered[f"n{j}"].alias(f"c{i}") for i, j in enumerate(indices)])
 
     def filter(self, table: Any, where: str) -> Any:
         return table.filter(where)
