@@ -80,6 +80,7 @@ def test_the_public_names():
 
 
 @pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.slow
 def test_select_group_by_and_over_equal_scikit_learn(engine):
     frame = random_groups(1, groups=15, fewest=25, most=150)
     assert_like_scikit_learn(select(frame, everything(), engine), frame)

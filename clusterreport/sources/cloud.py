@@ -35,7 +35,9 @@ def list_objects(root: str, pattern: str = "**") -> list[str]:
         objects = open_store(scheme.lower(), bucket).list(prefix).collect()
         names = (entry["path"].removeprefix(prefix) for entry in objects if entry["size"])
         return sorted(root + name for name in names if re.fullmatch(regex, name))
-    except Exception as error:  # Each cloud's login library has exceptions of its own.
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # A login library's own error, or a panic at a bad setting.
         raise OSError(error) from None
 
 

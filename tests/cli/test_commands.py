@@ -77,12 +77,14 @@ def test_the_recorded_command_repeats_the_run(command):
     assert first == second
 
 
+@pytest.mark.slow
 def test_a_failed_gate_exits_with_3_and_still_writes(command, tmp_path):
     done = command(f"{EVALUATE} --require 'ari>=0.8,rand>0'")
     assert done.code == 3 and "at least 0.8" in done.out
     assert "at least 0.8" in (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_compare_writes_the_mapping_and_the_moved_ids(command):
     flags = "--id id --label t --label-after p --mapping m.csv --moved v.parquet"
     assert command(f"compare data.parquet data.parquet {flags}").code == 0

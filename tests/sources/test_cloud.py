@@ -169,6 +169,9 @@ def test_a_store_that_fails_is_named_quickly(store, monkeypatch):
         said = refusal("s3://exports/x/", "a")
     assert time.monotonic() - started < 10
     assert said.startswith("Can't read s3://exports/x/: ") and "hunter2" not in said
+    monkeypatch.setenv("AWS_SESSION_TOKEN", "hunter2\n")
+    said = refusal("s3://exports/x/", "a")
+    assert "InvalidHeaderValue" in said and "hunter2" not in said
     monkeypatch.setenv("AWS_PROFILE", "absent")
     assert "(absent) could not be found" in refusal("s3://exports/x/", "a")
 

@@ -113,6 +113,7 @@ def test_shards_that_drift(tmp_path, writer, first, second, expected):
     assert read(tmp_path, "a", features=["x"]) == [expected, [1] + [2.5] * len(second)]
 
 
+@pytest.mark.slow
 def test_drift_in_one_column_among_many_shards(tmp_path):
     for index in range(40):
         write(tmp_path / f"{index:02}.parquet", {"a": [1], "b": [1.0 if index == 33 else 1]})

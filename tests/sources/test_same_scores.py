@@ -73,6 +73,7 @@ LAYOUTS = {
 
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.slow
 def test_every_layout(tmp_path, layout, seed):
     frame = random_table(seed)
     path = tmp_path / ("t.xlsx" if layout == "excel" else "t")
