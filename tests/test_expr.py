@@ -80,6 +80,7 @@ def test_the_public_names():
 
 
 @pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.slow
 def test_select_group_by_and_over_equal_scikit_learn(engine):
     frame = random_groups(1, groups=15, fewest=25, most=150)
     assert_like_scikit_learn(select(frame, everything(), engine), frame)
@@ -92,6 +93,7 @@ def test_select_group_by_and_over_equal_scikit_learn(engine):
     assert windows.collect(engine=engine).equals(expected)
 
 
+@pytest.mark.slow
 def test_tiny_groups_equal_evaluate():
     frame = random_groups(2, groups=40, fewest=1, most=7)
     for row in frame.group_by("group").agg(everything()).to_dicts():

@@ -5,17 +5,18 @@ A run is built in `.staging` and renamed into place. The run that it replaces wa
 """
 
 import json
-import os
 import re
 import shutil
-import sqlite3
 from collections.abc import Callable, Collection, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import date
 from pathlib import Path
 from typing import Final
 
+from filelock import FileLock, Timeout
+
 from clusterreport.errors import InputError
+from clusterreport.outputs import sync, writing
 from clusterreport.result.run import RunRecord
 
 FORMAT: Final = 1
@@ -42,9 +43,9 @@ class History:
     @contextmanager
     def opened(self, as_of: date, say: Callable[[str], object]) -> Iterator[None]:
         """Hold the lock, read the records, and offer an empty `staging` for the run of `as_of`."""
-        try:
+        with writing(f"to the history {self.folder}"):
             self.folder.mkdir(parents=True, exist_ok=True)
-            with _locked(self.folder, say):
+            with _lock(self.folder, say):
                 self._tidy()
                 self._read()
                 self._refuse_foreign(as_of)
@@ -54,20 +55,17 @@ class History:
                 finally:
                     with suppress(OSError):
                         self._tidy()
-        except (OSError, sqlite3.Error) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise InputError(f"Can't write to the history {self.folder}: {cause}.") from None
 
     def commit(self, record: RunRecord) -> None:
         """Make `staging` the run of its date."""
         target = self.path(record.as_of)
         for path in (*self.staging.iterdir(), self.staging):
-            _sync(path)
+            sync(path)
         if target.exists():
             self._replaced.mkdir()
             target.rename(self._replaced / target.name)
         self.staging.rename(target)
-        _sync(self.folder)
+        sync(self.folder)
         self.records = dict(sorted((self.records | {record.as_of: record}).items()))
         self.damaged = [day for day in self.damaged if day != record.as_of]
 
@@ -128,33 +126,16 @@ def _record(path: Path) -> RunRecord | None:
         return None
 
 
-@contextmanager
-def _locked(folder: Path, say: Callable[[str], object]) -> Iterator[None]:
-    """SQLite's file lock works on every platform, and ends with the process that holds it."""
-    with closing(sqlite3.connect(folder / ".lock", timeout=1, isolation_level=None)) as lock:
-        for second in range(LONGEST_WAIT):
-            try:
-                lock.execute("PRAGMA journal_mode = OFF")
-                lock.execute("BEGIN EXCLUSIVE")
-                break
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                    raise
-                if not second:
-                    say(f"Waiting for another run to finish with {folder}")
-        else:
-            raise InputError(
-                f"Another run has held the history {folder} for {LONGEST_WAIT:,} seconds. "
-                "Run again once it has finished."
-            )
-        yield
-
-
-def _sync(path: Path) -> None:
-    if path.is_dir() and os.name != "posix":
-        return  # Windows can't open a folder.
-    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+def _lock(folder: Path, say: Callable[[str], object]) -> AbstractContextManager[object]:
+    """Take the system's file lock, which ends with the process that holds it."""
+    # This option also rules out filelock's fallback, a marker file that a kill would leave.
+    lock = FileLock(folder / ".lock", preserve_lock_file=True)
+    with suppress(Timeout):
+        return lock.acquire(timeout=1)
+    say(f"Waiting for another run to finish with {folder}")
+    with suppress(Timeout):
+        return lock.acquire(timeout=LONGEST_WAIT)
+    raise InputError(
+        f"Another run has held the history {folder} for {LONGEST_WAIT:,} seconds. "
+        "Run again once it has finished."
+    )

@@ -43,6 +43,7 @@ def command(tmp_path, monkeypatch, capfd):
     return call
 
 
+@pytest.mark.slow
 def test_the_demo_runs_in_any_folder_and_is_quiet_in_a_log(tmp_path):
     done = run(tmp_path, "demo")
     assert (done.returncode, done.stderr) == (0, "Wrote report.html\n")
@@ -50,6 +51,7 @@ def test_the_demo_runs_in_any_folder_and_is_quiet_in_a_log(tmp_path):
     assert (tmp_path / "report.html").stat().st_size < 1_000_000
 
 
+@pytest.mark.slow
 def test_a_stored_result_renders_the_same_page(command, tmp_path):
     assert command(f"{EVALUATE} --json r.json --markdown r.md").code == 0
     (tmp_path / "data.parquet").unlink()
@@ -75,12 +77,14 @@ def test_the_recorded_command_repeats_the_run(command):
     assert first == second
 
 
+@pytest.mark.slow
 def test_a_failed_gate_exits_with_3_and_still_writes(command, tmp_path):
     done = command(f"{EVALUATE} --require 'ari>=0.8,rand>0'")
     assert done.code == 3 and "at least 0.8" in done.out
     assert "at least 0.8" in (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_compare_writes_the_mapping_and_the_moved_ids(command):
     flags = "--id id --label t --label-after p --mapping m.csv --moved v.parquet"
     assert command(f"compare data.parquet data.parquet {flags}").code == 0
@@ -130,6 +134,7 @@ def test_every_keyword_is_a_flag(name):
     assert flags - {"output", "json", "markdown", "no_html", "mapping", "moved"} == keywords
 
 
+@pytest.mark.slow
 def test_help_imports_nothing_slow(tmp_path):
     command = [sys.executable, "-X", "importtime", *COMMAND[1:], "evaluate", "--help"]
     done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, check=True)
@@ -137,6 +142,7 @@ def test_help_imports_nothing_slow(tmp_path):
     assert "typer" in imported and not imported & {"polars", "numpy", "altair"}
 
 
+@pytest.mark.slow
 def test_a_long_run_shows_progress_on_a_terminal_and_stops_at_ctrl_c(tmp_path):
     pty = pytest.importorskip("pty")
     random = np.random.default_rng(0)
