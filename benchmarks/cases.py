@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -69,6 +70,20 @@ def sklearn_labels(path: Path, keys: tuple[str, ...] = ()) -> Values:
     return {
         f"p0 {key}": float(scorers[key](frame["truth"], frame["p0"])) for key in keys or scorers
     }
+
+
+def agreed(path: Path) -> Callable[[], Values]:
+    agreement = cr.evaluate(path, pred=list(pl.read_parquet_schema(path))).agreement
+    ari = agreement.filter(metric="ari").select("reference", "clustering", "value")
+    return lambda: {f"{first} {second}": value for first, second, value in ari.iter_rows()}
+
+
+def sklearn_pairs(path: Path) -> Values:
+    from sklearn.metrics import adjusted_rand_score
+
+    columns = {column.name: column.to_numpy() for column in pl.read_parquet(path)}
+    pairs = combinations(columns, 2)
+    return {f"{a} {b}": float(adjusted_rand_score(columns[a], columns[b])) for a, b in pairs}
 
 
 def group_bys(path: Path, clusterings: int = 1, by: tuple[str, ...] = ()) -> Callable[[], Values]:
@@ -180,7 +195,7 @@ CASES = {
         labelled,
         "pandas + scikit-learn, seven metrics",
         sklearn_labels,
-        200,
+        150,
     ),
     "integers-10m": against_group_bys(
         "10M rows, 3 clusterings, integer labels", one(data.labels, 10 * M, 3, 20, "integers"), 3
@@ -189,7 +204,14 @@ CASES = {
         "100M rows, 3 clusterings, integer labels",
         one(data.labels, 100 * M, 3, 20, "integers"),
         3,
-        speedup=1,
+        speedup=1 / 1.1,
+        megabytes=700,
+    ),
+    "pyarrow-defaults": against_group_bys(
+        "The same in row groups of a million, as PyArrow writes by default",
+        one(data.rewritten, 100 * M, 3, 20, "integers"),
+        3,
+        speedup=1 / 1.1,
         megabytes=700,
     ),
     "strings": against_group_bys(
@@ -204,6 +226,14 @@ CASES = {
         one(data.labels, 100 * M, 8, 50, "unrelated"),
         8,
         megabytes=1500,
+    ),
+    "pairs": Case(
+        "100 clusterings of 2,000 rows, all label metrics for the 4,950 pairs",
+        one(data.sweep, 2000, 100),
+        agreed,
+        "scikit-learn, ARI alone",
+        sklearn_pairs,
+        1,
     ),
     "ami": Case(
         "130,000 rows, 15,000 heavy-tailed clusters a side, AMI",

@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow.parquet as pq
 
 FOLDER = Path(os.environ.get("BENCHMARK_DATA", Path(__file__).parent / "data"))
-CLUSTERINGS = [f"p{place}" for place in range(8)]
+CLUSTERINGS = [f"p{index}" for index in range(8)]
 
 _CHUNK = 2_000_000
 
@@ -54,8 +54,8 @@ def labels(path: Path, rows: int, clusterings: int, clusters: int, kind: str) ->
 
     def chunk(size: int) -> pl.DataFrame:
         columns = {"truth": random.integers(0, clusters, size)}
-        for place, name in enumerate(CLUSTERINGS[:clusterings]):
-            keep = 0 if kind == "unrelated" else 0.8 - place / 10
+        for index, name in enumerate(CLUSTERINGS[:clusterings]):
+            keep = 0 if kind == "unrelated" else 0.8 - index / 10
             columns[name] = _noisy(
                 random, columns["truth"], keep, random.integers(0, clusters, size)
             )
@@ -65,6 +65,24 @@ def labels(path: Path, rows: int, clusterings: int, clusters: int, kind: str) ->
         return pl.DataFrame(columns | sliced)
 
     _write(path, rows, chunk)
+
+
+@kept
+def rewritten(path: Path, *arguments: object) -> None:
+    """The file of `labels`, with all of PyArrow's defaults."""
+    original = pq.ParquetFile(labels(*arguments))
+    with pq.ParquetWriter(path, original.schema_arrow) as writer:
+        for batch in original.iter_batches(2**22):
+            writer.write_batch(batch)
+
+
+@kept
+def sweep(path: Path, rows: int, clusterings: int) -> None:
+    """Clusterings of 2 to 20 clusters, which each follow the same 20 groups in 70% of the rows."""
+    random = np.random.default_rng(0)
+    groups, counts = random.integers(0, 20, rows), [2 + index % 19 for index in range(clusterings)]
+    columns = [_noisy(random, groups % k, 0.7, random.integers(0, k, rows)) for k in counts]
+    pl.DataFrame(columns).write_parquet(path)
 
 
 @kept
@@ -102,7 +120,7 @@ def points(path: Path, rows: int, width: int, kind: str) -> None:
         frame = pl.DataFrame(dict(zip(CLUSTERINGS, [blob, *mixed], strict=False)))
         if width > 100:
             return frame.with_columns(x=pl.Series(values.astype(np.float32)))
-        return frame.hstack(pl.DataFrame(values, [f"x{place}" for place in range(width)]))
+        return frame.hstack(pl.DataFrame(values, [f"x{index}" for index in range(width)]))
 
     _write(path, rows, chunk, 2**21 // width)
 
@@ -111,8 +129,8 @@ def points(path: Path, rows: int, width: int, kind: str) -> None:
 def shards(path: Path, count: int) -> None:
     path.mkdir(exist_ok=True)
     frame = pl.read_parquet(labels(count * 500, 1, 20, "integers"))
-    for place, part in enumerate(frame.iter_slices(500)):
-        part.write_parquet(path / f"part-{place:05}.parquet")
+    for index, part in enumerate(frame.iter_slices(500)):
+        part.write_parquet(path / f"part-{index:05}.parquet")
 
 
 @kept

@@ -31,11 +31,13 @@ def test_usage_lists_every_option():
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/usage.md"])
+@pytest.mark.slow
 def test_the_python_example_runs(page, checkout):
     exec(re.search(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1], {})
     assert "agrees best" in (checkout / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_the_readmes_commands_run(checkout):
     text = PAGES[0].read_text().replace("\\\n", "")
     lines = re.findall(r"^clusterreport (?:evaluate|compare) .*", text, re.MULTILINE)

@@ -13,10 +13,11 @@ from pydantic import BeforeValidator, Field
 from clusterreport.errors import InputError, did_you_mean
 from clusterreport.gates import Rule, clustering_named, parse_rule
 from clusterreport.jobs.gating import GateTable, against_previous, rules_of
-from clusterreport.jobs.places import Places, is_dated
+from clusterreport.jobs.paths import JobPaths, is_dated
 from clusterreport.metrics import METRICS
 from clusterreport.metrics.plan import plan_metrics
 from clusterreport.options import CompareOptions, EvaluateOptions, Names, Options
+from clusterreport.outputs import TABLES
 
 FORMAT: Final = 1
 
@@ -76,7 +77,7 @@ class Job:
     """A job file, filled in for one date."""
 
     file: Path
-    places: Places
+    paths: JobPaths
     data: str | list[str]
     history: Path
     evaluate: EvaluateOptions
@@ -88,7 +89,7 @@ class Job:
 
     @property
     def as_of(self) -> date:
-        return self.places.as_of
+        return self.paths.as_of
 
     def gated(self, *, in_comparison: bool) -> list[str]:
         """Return the metrics that the gates need of the evaluation, or of its comparisons."""
@@ -111,10 +112,10 @@ def read_job(file: Path, as_of: date) -> Job:
     except (ValueError, RecursionError) as error:
         raise InputError(f"{file} is not valid TOML: {error}.") from None
     with _within(str(file)):
-        return _job(file, stored, Places(file.parent, as_of))
+        return _job(file, stored, JobPaths(file.parent, as_of))
 
 
-def _job(file: Path, stored: dict[str, Any], places: Places) -> Job:
+def _job(file: Path, stored: dict[str, Any], paths: JobPaths) -> Job:
     if isinstance(version := stored.get("format"), int) and version > FORMAT:
         raise InputError(
             f"It has format {version}; this release reads up to {FORMAT}. Upgrade clusterreport."
@@ -127,7 +128,7 @@ def _job(file: Path, stored: dict[str, Any], places: Places) -> Job:
     with _within("[compare]"):
         following = _parse(_Compare, top.compare or {})
     with _within("[evaluate]"):
-        evaluate = _evaluate_options(top.evaluate, following.label, places)
+        evaluate = _evaluate_options(top.evaluate, following.label, paths)
     with _within("[compare]"):
         compare = None if top.compare is None else _compare_options(top.compare, evaluate)
         rules = [against_previous(text) for text in following.require]
@@ -137,14 +138,14 @@ def _job(file: Path, stored: dict[str, Any], places: Places) -> Job:
             _check_rule(added[0], evaluate, compare, following)
     with _within("[output]"):
         given = _parse(_Output, top.output).model_dump(by_alias=True, exclude_none=True)
-        if not compare and (tables := sorted(given.keys() & {"mapping", "moved"})):
+        if not compare and (tables := sorted(given.keys() & set(TABLES))):
             raise InputError(f"{tables[0]!r} needs a [compare] table, with the 'id' column.")
-        outputs = [Output(k, places.target(text, k), is_dated(text)) for k, text in given.items()]
+        outputs = [Output(k, paths.target(text, k), is_dated(text)) for k, text in given.items()]
     return Job(
         file=file,
-        places=places,
-        data=_sources(top.data, "data", places),
-        history=places.target(top.history, "history"),
+        paths=paths,
+        data=_sources(top.data, "data", paths),
+        history=paths.target(top.history, "history"),
         evaluate=evaluate,
         compare=compare,
         baseline=following.baseline,
@@ -154,21 +155,21 @@ def _job(file: Path, stored: dict[str, Any], places: Places) -> Job:
     )
 
 
-def _sources(given: object, key: str, places: Places) -> str | list[str]:
+def _sources(given: object, key: str, paths: JobPaths) -> str | list[str]:
     texts: Sequence[Any] = given if isinstance(given, list | tuple) else [given]
     if not texts or not all(isinstance(text, str) for text in texts):
         raise InputError(f"{key!r} must be a path or a URL, or a list of them.")
-    filled = [places.source(text) for text in texts]
+    filled = [paths.source(text) for text in texts]
     return filled if len(filled) > 1 else filled[0]
 
 
-def _evaluate_options(table: dict[str, Any], label: object, places: Places) -> EvaluateOptions:
+def _evaluate_options(table: dict[str, Any], label: object, paths: JobPaths) -> EvaluateOptions:
     values: dict[str, Any] = {"pred": label} | table
     for key in ("where", "title", "table", "sheet"):
         if isinstance(values.get(key), str):
-            values[key] = places.dated(values[key])
+            values[key] = paths.dated(values[key])
     if "truth_data" in values:
-        values["truth_data"] = _sources(values["truth_data"], "truth_data", places)
+        values["truth_data"] = _sources(values["truth_data"], "truth_data", paths)
     options = _parse(EvaluateOptions, values)
     if not options.pred:
         raise InputError("Name the clusterings' columns with 'pred'.")

@@ -11,9 +11,9 @@ from clusterreport.evaluation.run import run_evaluation
 from clusterreport.jobs.gating import check_rules
 from clusterreport.jobs.history import INDEX, PAGE, RECORD, RESULT, SNAPSHOT, History
 from clusterreport.jobs.jobfile import Job, Output
-from clusterreport.jobs.places import refuse_inside
+from clusterreport.jobs.paths import refuse_inside
 from clusterreport.jobs.snapshots import Snapshots, take_snapshot
-from clusterreport.outputs import PathLike, Writer, check_outputs, table_writer, write_files
+from clusterreport.outputs import TABLES, PathLike, Writer, check_outputs, table_writer, write_files
 from clusterreport.report.index import index_page
 from clusterreport.report.markdown import markdown
 from clusterreport.report.page import html
@@ -25,15 +25,13 @@ from clusterreport.text import listed
 
 Say = Callable[[str], object]
 
-_TABLES = ("mapping", "moved")
-
 
 def run_job(job: Job, say: Say) -> tuple[EvaluationResult, list[PathLike]]:
     """Return the result and the files written. `say` gets remarks for whoever reads the log."""
     try:
         return _run(job, say)
     except InputError as error:
-        raise InputError(job.places.conceal(str(error))) from None
+        raise InputError(job.paths.conceal(str(error))) from None
 
 
 def _run(job: Job, say: Say) -> tuple[EvaluationResult, list[PathLike]]:
@@ -69,7 +67,7 @@ def _run(job: Job, say: Say) -> tuple[EvaluationResult, list[PathLike]]:
         }
         files: dict[PathLike, str | Writer] = {}
         for kind, path, _ in _due(job, history, say):
-            if snapshots and kind in _TABLES:
+            if snapshots and kind in TABLES:
                 frame = snapshots.table(kind, references["previous"])
                 files[path] = partial(table_writer(path), frame)
             else:
@@ -105,7 +103,7 @@ def _check_targets(job: Job, history: History) -> None:
             raise InputError(f"{kind!r} can't go in the history folder {history.folder}.")
         if path.resolve() in map(Path.resolve, written):
             raise InputError(f"Two outputs would both be written to {path}. Give each a file.")
-        if kind in _TABLES:
+        if kind in TABLES:
             table_writer(path)
         written[path] = kind
     refuse_inside(job.sources, written)
@@ -129,7 +127,7 @@ def _stamps(job: Job) -> list[tuple[Path, int, int]]:
 
 def _presented(job: Job, result: EvaluationResult) -> EvaluationResult:
     """Return the result with the job's command, and without the secrets in its URLs."""
-    hide, provenance = job.places.conceal, result.provenance
+    hide, provenance = job.paths.conceal, result.provenance
     sources = tuple(s.model_copy(update={"location": hide(s.location)}) for s in provenance.sources)
     options = provenance.options | {"truth_data": sources[1].location if sources[1:] else None}
     command = shlex.join(["clusterreport", "run", str(job.file), "--as-of", str(job.as_of)])

@@ -10,14 +10,14 @@ from clusterreport.sources.source import Columns
 from clusterreport.text import quoted
 
 
-def resolve(columns: Columns, available: Sequence[str], where: str) -> Columns:
-    """Return `columns` as the source `where` spells them, with feature patterns expanded."""
+def resolve(columns: Columns, available: Sequence[str], location: str) -> Columns:
+    """Return `columns` as the source `location` spells them, with feature patterns expanded."""
 
     def one(name: str | None) -> str | None:
-        return None if name is None else find(name, available, where)
+        return None if name is None else find(name, available, location)
 
     def each(names: Sequence[str]) -> tuple[str, ...]:
-        return tuple(find(name, available, where) for name in names)
+        return tuple(find(name, available, location) for name in names)
 
     found = Columns(
         pred=each(columns.pred),
@@ -30,25 +30,29 @@ def resolve(columns: Columns, available: Sequence[str], where: str) -> Columns:
     features: list[str] = []
     for name in columns.features:
         if is_pattern(name) and not spellings(name, available):
-            features += _expand(name, [other for other in available if other not in taken], where)
+            features += _expand(
+                name, [other for other in available if other not in taken], location
+            )
         else:
-            features.append(find(name, available, where))
+            features.append(find(name, available, location))
     return replace(found, features=tuple(dict.fromkeys(features)))
 
 
-def find(name: str, available: Sequence[str], where: str) -> str:
+def find(name: str, available: Sequence[str], location: str) -> str:
     """Return the one column that `name` stands for."""
     found = spellings(name, available)
     if len(found) == 1:
         return found[0]
     if len(set(found)) == 1:
         raise InputError(
-            f"{len(found)} columns of {where} are named {found[0]!r}. Rename all but one."
+            f"{len(found)} columns of {location} are named {found[0]!r}. Rename all but one."
         )
     if found:
-        raise InputError(f"In {where}, {name!r} could be {quoted(found)}. Match its case exactly.")
+        raise InputError(
+            f"In {location}, {name!r} could be {quoted(found)}. Match its case exactly."
+        )
     raise InputError(
-        f"There is no column {name!r} in {where}.{did_you_mean(name, available)} "
+        f"There is no column {name!r} in {location}.{did_you_mean(name, available)} "
         f"Its columns are {quoted(available)}."
     )
 
@@ -74,11 +78,11 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().casefold()
 
 
-def _expand(pattern: str, candidates: Sequence[str], where: str) -> list[str]:
+def _expand(pattern: str, candidates: Sequence[str], location: str) -> list[str]:
     if found := _matching(pattern, candidates):
-        return [find(name, candidates, where) for name in found]
+        return [find(name, candidates, location) for name in found]
     raise InputError(
-        f"No column of {where} matches {pattern!r}. Beside the labels, id and count, "
+        f"No column of {location} matches {pattern!r}. Beside the labels, id and count, "
         f"its columns are {quoted(candidates)}."
     )
 

@@ -29,6 +29,7 @@ def test_an_option_that_neither_can_use_is_an_error():
         cr.compare(FRAME, FRAME, id="id", label="s", sheet="one")
 
 
+@pytest.mark.slow
 def test_a_corrupt_shard_is_never_scored_in_part(tmp_path):
     """Some of these bytes make Polars panic, which its batch iterator takes for the end."""
     frame = pl.DataFrame({"p": [f"label {number % 7}" for number in range(1000)]})

@@ -37,7 +37,13 @@ KINDS = {
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize(("joint_cells", "where"), [(10**6, None), (150, None), (40, "n >= 0")])
+@pytest.mark.parametrize(
+    ("joint_cells", "where"),
+    [
+        (150, None),
+        *(pytest.param(*case, marks=pytest.mark.slow) for case in [(10**6, None), (40, "n >= 0")]),
+    ],
+)
 @pytest.mark.parametrize("kind", KINDS)
 def test_counts_equal_a_tally_of_the_rows(
     kind, joint_cells, where, weighted, monkeypatch, tmp_path

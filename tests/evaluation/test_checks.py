@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from tests.analysis.test_findings import FAIR, GOOD, RANDOM, ROW, TRUTH, blobs, evaluate
 
 from clusterreport.evaluation.checks import CONDITIONS
 from clusterreport.metrics import INTRINSIC_METRICS, LABEL_METRICS, METRICS
 from clusterreport.result.evaluation import EvaluationResult
+from tests.evaluation.test_findings import FAIR, GOOD, RANDOM, ROW, TRUTH, blobs, evaluate
 
 X = blobs(TRUTH)
 CLEAN = {"truth": TRUTH, "a": TRUTH, "x": X}
@@ -54,7 +54,7 @@ CASES = {
 
 
 def test_the_catalog_and_the_checks_name_the_same_conditions():
-    assert {name for metric in METRICS.values() for name in conditions(metric)} == CONDITIONS
+    assert {name for metric in METRICS.values() for name in conditions(metric)} == set(CONDITIONS)
 
 
 @pytest.fixture(scope="module")

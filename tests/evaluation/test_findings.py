@@ -298,6 +298,7 @@ def test_the_worst_of_many_slices_is_not_weak_by_luck():
 
 
 @pytest.mark.parametrize("metric", [*LABEL_METRICS, *INTRINSIC_METRICS])
+@pytest.mark.slow
 def test_any_metric_alone_still_finds_flaws_in_the_labels(metric):
     columns = {"truth": TRUTH, "a": GOOD, "id": ROW, "one": ROW * 0, "x": blobs(TRUTH)}
     columns |= {"dense": np.where(ROW < 300, -1, TRUTH)}
@@ -314,7 +315,7 @@ def test_the_digits_lead_with_noise_and_the_winners_merge():
 def test_every_code_is_documented_and_tested():
     doc = (ROOT / "docs" / "findings.md").read_text(encoding="utf-8")
     documented = set(re.findall(r"^\| `(\w+)`", doc, re.M))
-    modules = (ROOT / "clusterreport" / "analysis" / "findings").glob("*.py")
+    modules = (ROOT / "clusterreport" / "evaluation" / "findings").glob("*.py")
     source = "".join(module.read_text(encoding="utf-8") for module in modules)
     tests = Path(__file__).read_text(encoding="utf-8")
     assert set(re.findall(r'finding\(\s*"(\w+)"', source)) <= documented

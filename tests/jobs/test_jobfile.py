@@ -53,7 +53,7 @@ def test_a_file_from_notepad_reads_the_same(site):
     clean = read(site, FOLLOW + gate(metric="rows", min=1))
     site.file.write_bytes(b"\xef\xbb\xbf" + site.file.read_bytes().replace(b"\n", b"\r\n"))
     again = read_job(site.file, day(5))
-    assert (again.data, again.compare, again.limits) == (clean.data, clean.compare, clean.limits)
+    assert (again.data, again.compare, again.rules) == (clean.data, clean.compare, clean.rules)
 
 
 @pytest.mark.parametrize(

@@ -103,6 +103,7 @@ def test_a_backfill_looks_back_and_leaves_the_latest_alone(site):
     assert (site.history / "index.html").read_text() == "3 runs"
 
 
+@pytest.mark.slow
 def test_pruning_spares_the_baseline_and_what_a_backfill_needs(site):
     site.job(f"{FOLLOW}baseline = 2026-01-01\nkeep_snapshots = 2\n{MOVED}")
     for number in (1, 3, 7, 8, 9):
@@ -201,6 +202,7 @@ def test_files_that_are_not_a_runs_are_never_replaced(site, name):
 
 
 @pytest.mark.parametrize("damage", ["", "[]", '{"format": 1}'])
+@pytest.mark.slow
 def test_a_damaged_record_is_passed_over_with_a_warning(site, damage):
     site.run(1)
     site.run(2)
@@ -249,6 +251,7 @@ def test_a_history_in_format_1_still_works(site):
     assert [found.value for found in result.gates] == pytest.approx([0.85, 0.1, 0.15, 0])
 
 
+@pytest.mark.slow
 def test_a_database_url_with_a_table_for_each_date(site):
     duckdb = pytest.importorskip("duckdb", reason="DuckDB is not installed")
     pytest.importorskip("ibis", reason="Ibis is not installed")
@@ -282,6 +285,7 @@ class Ranges(BaseHTTPRequestHandler):
 @pytest.mark.parametrize(
     "url", ["{host}/${{TOKEN}}/x.parquet", "{host}/plain/x.parquet?signature=$TOKEN", "${{WHOLE}}"]
 )
+@pytest.mark.slow
 def test_a_secret_in_a_url_reaches_no_file_and_no_error(site, monkeypatch, url):
     secret = "hunter2hunter2"
     with ThreadingHTTPServer(("127.0.0.1", 0), Ranges) as server:

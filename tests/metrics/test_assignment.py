@@ -27,6 +27,7 @@ def test_the_matching_is_as_heavy_as_scipys(gains, few, dense_limit, monkeypatch
 
 
 @pytest.mark.parametrize("limit", ["MAX_TANGLED_CELLS", "MAX_STEPS"])
+@pytest.mark.slow
 def test_a_tangled_table_past_the_limit_is_null_and_the_report_stands(limit, monkeypatch):
     monkeypatch.setattr(assignment, "MAX_DENSE", 0)
     monkeypatch.setattr(assignment, limit, 10)

@@ -61,6 +61,7 @@ def test_quoted_chance_figures_are_right():
     assert f"{sk.rand_score(*independent):.2f} with 10" in METRICS["rand"].chance
 
 
+@pytest.mark.slow
 def test_the_catalog_loads_no_library_that_only_some_runs_need():
     program = (
         "import sys, clusterreport.metrics;"

@@ -72,6 +72,7 @@ def hard_inputs():
 @pytest.mark.parametrize(
     ("points", "labels"), [pytest.param(p, c, id=n) for n, p, c in hard_inputs()]
 )
+@pytest.mark.slow
 def test_silhouette_is_exact_where_products_cancel(points, labels):
     found = evaluate(points, labels, metrics="silhouette").score("silhouette")
     assert found == pytest.approx(direct_silhouettes(points, labels).mean(), abs=5e-7)
@@ -107,6 +108,7 @@ def test_a_clusterings_scores_do_not_depend_on_the_others_or_on_unusable_rows():
 @pytest.mark.parametrize(
     ("clusters", "noise"), [(3, "cluster"), (25, "cluster"), (5, "singletons")]
 )
+@pytest.mark.slow
 def test_an_estimate_holds_the_exact_value(distance, clusters, noise):
     points, labels = blobs(np.random.default_rng(6), 4000, clusters, 5, spread=1.0)
     labels[:30], labels[30:35] = -1, 99

@@ -77,6 +77,7 @@ def test_chance_is_the_mean_over_every_shuffle():
 
 
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.slow
 def test_noise_as_singletons_equals_giving_each_row_a_label(seed):
     random = np.random.default_rng(seed)
     truth = random.integers(-1, 4, 80)

@@ -9,7 +9,9 @@ import clusterreport as cr
 from clusterreport.metrics import INTRINSIC_METRICS, LABEL_METRICS, METRICS
 from tests.oracles import noisy_copy, values
 
-seeds = pytest.mark.parametrize("seed", range(20))
+seeds = pytest.mark.parametrize(
+    "seed", [*range(6), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(6, 20))]
+)
 
 
 def table(seed):

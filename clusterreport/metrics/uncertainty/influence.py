@@ -114,7 +114,7 @@ def lone_items(table: Contingency) -> list[int]:
 
 
 def _linear(table: Contingency, transform: Callable[[Floats], Floats]) -> Linear:
-    """Return the influence of an item that acts through the sizes of its cell, class and cluster."""
+    """Return the influence of an item that acts by the sizes of its cell, class and cluster."""
     sizes = transform(np.array([table.shared, table.class_size, table.cluster_size], dtype=float))
     mean = (sizes @ table.weight / table.items)[:, None]
     sizes -= mean
@@ -129,7 +129,7 @@ def _linear(table: Contingency, transform: Callable[[Floats], Floats]) -> Linear
 
 
 def _extreme_cells(table: Contingency) -> Floats:
-    """Return the three sizes, with shape (3, cases), where a new item matters most.
+    """Return the sizes, with shape (3, cases), where a new item matters most.
 
     It does harm where a large class meets a large cluster that has little of it, and good where
     its class and its cluster coincide.

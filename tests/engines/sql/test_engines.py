@@ -12,6 +12,8 @@ from tests.cli.running import run
 from tests.engines.sql.conftest import PASSWORD, arrow
 from tests.oracles import blobs, noisy_copy
 
+pytestmark = pytest.mark.slow
+
 ODD = 'we"ird`; drop table x -- a.b'
 
 

@@ -18,7 +18,7 @@ _SHORTEST_SECRET = 4
 """Hiding anything shorter would garble the words around it."""
 
 
-class Places:
+class JobPaths:
     """Fills in what a job file in `folder` says, for the run of `as_of`."""
 
     def __init__(self, folder: Path, as_of: date) -> None:
