@@ -74,7 +74,7 @@ class Contingency:
 
 
 def _distinct(size: Ints, weight: Ints) -> tuple[Ints, Ints]:
-    """The items in groups of one size, over that size, is the number of those groups."""
+    """Return the distinct sizes and the groups of each: their items, divided by that size."""
     if size.max() > 16 * len(size):
         sizes, codes = np.unique(size, return_inverse=True)
         return sizes, totals(codes, weight) // sizes

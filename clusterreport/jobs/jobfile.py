@@ -26,7 +26,7 @@ _SHARED = ("id", "label", "metrics", "noise", "noise_label")
 
 
 def _no_number(value: object) -> object:
-    """Pydantic would read a number as seconds since 1970."""
+    """Refuse a number, which Pydantic would read as seconds since 1970."""
     if isinstance(value, int | float):
         raise ValueError(f"'baseline' can't be {value}. Write a date as 2026-01-31.")
     return value

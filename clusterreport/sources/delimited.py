@@ -144,7 +144,7 @@ def trimmed_rows(batch: Any, header: Sequence[str], indices: Sequence[int]) -> l
                 break
         else:
             batch = batch.filter(pc.invert(same))
-    return [_trimmed(batch.column(place)) for place in indices]
+    return [_trimmed(batch.column(index)) for index in indices]
 
 
 def refuse_totals(first_column: pl.Series, file: str) -> None:

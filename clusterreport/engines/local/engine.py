@@ -173,5 +173,5 @@ def _is_bad(dtype: pl.DataType) -> pl.Expr:
 
 
 def _stamps(files: Iterable[str]) -> list[tuple[int, int]]:
-    """Each slice opens the files anew, so a replaced file would mix two exports unnoticed."""
+    """Return sizes and times. Each slice opens the files anew, and could meet a later export."""
     return [(status.st_size, status.st_mtime_ns) for status in (Path(f).stat() for f in files)]

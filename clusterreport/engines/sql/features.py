@@ -35,7 +35,7 @@ def _fold(operator: Any, terms: Sequence[nw.Expr]) -> nw.Expr:
 
 
 def _exactly(value: float) -> nw.Expr:
-    """Some engines read a bare 0.1 as a decimal."""
+    """Return a Float64 literal. Some engines read a bare 0.1 as a decimal."""
     return nw.lit(float(value), nw.Float64)
 
 

@@ -120,7 +120,7 @@ def _settle(cells: _Cells, chosen: Ints) -> tuple[Ints, _Cells]:
 
 
 def _fold_leaves(cells: _Cells) -> tuple[Ints, _Cells]:
-    """A cell alone in its column is its row's fallback: the row's others gain only what is more."""
+    """Return each row's fallback, a cell alone in its column, and what the others gain over it."""
     leaves = np.flatnonzero(np.bincount(cells.column)[cells.column] == 1)
     leaves = leaves[heaviest(cells.row[leaves], cells.gain[leaves])]
     fallback = np.zeros(cells.row.max(initial=0) + 1)

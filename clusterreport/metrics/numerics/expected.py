@@ -75,23 +75,23 @@ def _by_terms(items: Floats, first: Floats, second: Floats) -> Floats:
     mass, total = np.ones(len(items)), n_log_n(mode)
     for upwards in (True, False):
         live = np.arange(len(items)) if upwards else np.flatnonzero(mode)
-        n, odds = mode[live], np.ones(len(live))
+        n, ratio = mode[live], np.ones(len(live))
         while live.size:
             a, b, r = first[live], second[live], rest[live]
             more_mass, more_total = np.zeros(len(live)), np.zeros(len(live))
             for _ in range(4):
                 if upwards:
-                    odds = odds * ((a - n) * (b - n) / ((n + 1) * (r + n + 1)))
+                    ratio = ratio * ((a - n) * (b - n) / ((n + 1) * (r + n + 1)))
                     n = n + 1
                 else:
-                    odds = odds * (n * (r + n) / ((a - n + 1) * (b - n + 1)))
+                    ratio = ratio * (n * (r + n) / ((a - n + 1) * (b - n + 1)))
                     n = n - 1
-                more_mass += odds
-                more_total += odds * n_log_n(n)
+                more_mass += ratio
+                more_total += ratio * n_log_n(n)
             mass[live] += more_mass
             total[live] += more_total
-            going = odds > _NEGLIGIBLE
-            live, n, odds = live[going], n[going], odds[going]
+            going = ratio > _NEGLIGIBLE
+            live, n, ratio = live[going], n[going], ratio[going]
     expected: Floats = first * second / items * np.log(first * second) - 2 * total / mass
     return expected
 

@@ -36,12 +36,12 @@ Linear = Callable[[float, Slopes], Influence]
 
 
 def on_pairs(table: Contingency) -> Linear:
-    """An item adds a pair for each other item in its cell, in its class and in its cluster."""
+    """Return the influence on pair counts: an item pairs with its cell, class and cluster."""
     return _linear(table, lambda sizes: np.subtract(sizes, 1, out=sizes))
 
 
 def on_entropies(table: Contingency) -> Linear:
-    """An item adds to each entropy its surprise, less the average surprise.
+    """Return the influence on entropies: an item adds its surprise, less the average one.
 
     Slopes are by the negated joint, class and cluster entropies: those of MI are (1, -1, -1).
     """
@@ -87,14 +87,14 @@ def mixed(
 
 
 def on_purity(table: Contingency) -> Influence:
-    """An item counts if its class leads its cluster."""
+    """Return the influence on purity: an item counts if its class leads its cluster."""
     leads, clear = _leaders(table.weight, table.column)
     optimism = _selection_bias(table.weight[leads & ~clear], table.groups[0])
     return _proportion(leads, table.weight, optimism)
 
 
 def on_accuracy(table: Contingency, matched: int | None) -> Influence:
-    """Matched items stand against the others, as two cells: the matching itself is not needed."""
+    """Return the influence on accuracy, from two cells: the matched items and the others."""
     assert matched is not None
     leads_row, clear_in_row = _leaders(table.weight, table.row)
     leads_column, clear_in_column = _leaders(table.weight, table.column)

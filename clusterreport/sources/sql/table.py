@@ -171,7 +171,7 @@ def _password(url: str) -> str | None:
 
 @contextmanager
 def _engine_errors(location: str, password: str | None) -> Iterator[None]:
-    """Drivers share no base exception, and some quote the password in their messages."""
+    """Raise any error as an `InputError`: drivers share no base, and some quote the password."""
     try:
         yield
     except ClusterReportError:
