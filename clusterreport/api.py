@@ -57,7 +57,7 @@ class Facade(Generic[Kind]):
     @property
     def charts(self) -> "dict[str, TopLevelMixin]":
         """The report's Altair charts, by name."""
-        from clusterreport.report.charts import charts
+        from clusterreport.report.sections import charts
 
         return charts(self._result)
 

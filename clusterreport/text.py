@@ -6,6 +6,7 @@ line up. So the first half of this file is for sentences, and the second for tab
 
 import re
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import accumulate
 from math import floor, log10
@@ -126,6 +127,13 @@ def count(value: int | None) -> str:
     return MISSING if value is None else f"{value:,}"
 
 
+def fitted_count(value: int, width: int) -> str:
+    """Write a count in `width` characters: in full, or in thousands and up, or not at all."""
+    power = min((len(str(value)) - 1) // 3, 3)
+    rounded = f"{value / 1000**power:.{int(value < 10 * 1000**power)}f}{' kMB'[power]}"
+    return next((text for text in (count(value), rounded) if len(text) <= width), "")
+
+
 def table_percent(share: float | None) -> str:
     """Write a share with one decimal. Only none is 0%, and only all is 100%."""
     if share is None:
@@ -153,6 +161,24 @@ def number(value: float | None, decimals: int | None = None) -> str:
     extreme = value and (abs(value) >= 1e10 or decimals > 7)
     text = f"{value:.2e}" if extreme else f"{value:z,.{min(decimals, 7)}f}"
     return text.replace("-", "−")
+
+
+def table_score(value: float | None) -> str:
+    """Write a score that has no column to line up with."""
+    return number(value, 3 if value is not None and 0.001 < abs(value) < 1 else None)
+
+
+def table_interval(low: float | None, high: float | None, decimals: int) -> str:
+    """Write an interval, or how narrow it is where its ends would read the same."""
+    if low is None:
+        return ""
+    if low != high and number(low, decimals) == number(high, decimals):
+        return f"within {number(10.0**-decimals, decimals)}"
+    return f"{number(low, decimals)} to {number(high, decimals)}"
+
+
+def timestamp(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def against(value: float | None, limit: float | None) -> str:

@@ -1,30 +1,29 @@
-"""A linear scale with round ticks, for the bars and dots that the page draws in HTML."""
+"""A linear scale with round ticks, for the ranking and for the bars in a table's cells."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from math import ceil, floor, log10
+from typing import NamedTuple
 
-from clusterreport.catalog.entry import Metric
+from clusterreport.catalog import Metric
 
 
-@dataclass(frozen=True)
-class Axis:
+class Axis(NamedTuple):
     low: float
     high: float
     ticks: tuple[float, ...] = ()
 
     def at(self, value: float) -> str:
-        """The position of `value`, as a CSS length."""
+        """Return the position of `value`, as a CSS length."""
         return f"{(value - self.low) / (self.high - self.low):.1%}"
 
     def span(self, start: float, end: float) -> str:
-        """The stretch between two values, as CSS."""
+        """Return the stretch between two values, as CSS."""
         width = abs(end - start) / (self.high - self.low)
         return f"left:{self.at(min(start, end))};width:{width:.1%}"
 
 
 def axis_over(values: Iterable[float | None], metric: Metric | None = None) -> Axis:
-    """From 0, or below, to past the largest value; to the metric's bound where it has one."""
+    """Return an axis that holds 0, every value, and the metric's upper bound if it has one."""
     bound = metric.high if metric else None
     known = [0.0, *(value for value in (*values, bound) if value is not None)]
     low, high = min(known), max(known)

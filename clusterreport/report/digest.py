@@ -1,26 +1,29 @@
 """The short form of a report, which Markdown and the terminal each set in their own way."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from clusterreport.report.lineup import lineup
 from clusterreport.report.scorecard import Line
-from clusterreport.report.sections.runs import run_lines
-from clusterreport.report.summary import TOP_FINDINGS, AnyResult, Summary, changes, summarise
-from clusterreport.result.base import Gate
+from clusterreport.report.summary import (
+    TOP_FINDINGS,
+    AnyResult,
+    Summary,
+    references,
+    summarise,
+    untold_changes,
+)
 from clusterreport.result.comparison import ComparisonResult
 from clusterreport.result.evaluation import EvaluationResult
-from clusterreport.text import capital, count, counted, joined, label
+from clusterreport.text import count, counted, joined, label
 
 _WIDTH = 80
 _NAME_WIDTH = 18
 _LISTED = 6
 
 
-@dataclass(frozen=True)
-class Grid:
+class Grid(NamedTuple):
     """A table of text. The first column names the row; `best` has the (row, column) to mark."""
 
     head: list[str]
@@ -28,12 +31,10 @@ class Grid:
     best: frozenset[tuple[int, int]] = frozenset()
 
 
-@dataclass(frozen=True)
-class Digest:
+class Digest(NamedTuple):
     """`lists` are bulleted, by heading; `key` explains the tables' marks."""
 
     summary: Summary
-    alarm: str
     failures: list[str]
     grids: list[Grid]
     key: list[str]
@@ -45,21 +46,21 @@ class Digest:
         return any(grid.best for grid in self.grids)
 
 
-def digest(result: AnyResult) -> Digest:
+def digest_of(result: AnyResult) -> Digest:
     summary = summarise(result)
-    lines = sorted(summary.shown, key=lambda line: line is not summary.primary)
+    lines = summary.primary_first
     key: list[str] = []
     if isinstance(result, EvaluationResult) and (len(summary.names) > 1 or not lines):
-        grids = _by_clustering(result, summary, lines)
+        grids = _by_clustering(summary, lines)
         key += [f"{m.short}: {m.name}" for line in lines if (m := line.metric).short.isupper()]
     else:
         grids = [_by_metric(lines)] if lines else []
     lists = {"Worth knowing": _first([f.text for f in result.findings], TOP_FINDINGS + 1)}
     if isinstance(result, ComparisonResult):
         heading = "Other changes" if result.findings else "What changed"
-        lists[heading] = _first([event.text for event in changes(result)], _LISTED)
-    elif result.run:
-        lists = {"What changed": run_lines(result.run), **lists}
+        lists[heading] = _first([event.text for event in untold_changes(result)], _LISTED)
+    else:
+        lists = {"What changed": _since_earlier_runs(result), **lists}
     lists["Not scored"] = _first(_unscored(lines), _LISTED)
     lists["Gates skipped"] = _first([gate.text for gate in result.gates if gate.skipped], _LISTED)
     if any(not line.metric.higher_is_better for line in lines):
@@ -70,8 +71,7 @@ def digest(result: AnyResult) -> Digest:
         key.append(f"{counted(passed, 'gate')} passed")
     return Digest(
         summary,
-        f"{len(summary.failed):,} of {counted(len(result.gates), 'gate')} failed",
-        [_failure(gate) for gate in summary.failed],
+        [g.text if g.rule in g.text else f"{g.rule}: {g.text}" for g in summary.failed],
         grids,
         key,
         {heading: items for heading, items in lists.items() if items},
@@ -79,8 +79,12 @@ def digest(result: AnyResult) -> Digest:
     )
 
 
-def _failure(gate: Gate) -> str:
-    return f"{gate.rule}: {gate.text}" if gate.rule not in gate.text else gate.text
+def _since_earlier_runs(result: EvaluationResult) -> list[str]:
+    lines: dict[object, str] = {}
+    for role, run in references(result).items():
+        if run.comparison:
+            lines.setdefault(run.as_of, f"Since the {role} ({run.as_of}): {run.comparison.text}")
+    return list(lines.values())
 
 
 def _first(items: list[str], limit: int) -> list[str]:
@@ -102,7 +106,7 @@ def _arrow(line: Line) -> str:
 
 def _by_metric(lines: Sequence[Line]) -> Grid:
     rows = [
-        [capital(line.metric.name) + _arrow(line), cell.text, cell.interval, cell.chance]
+        [line.metric.title + _arrow(line), cell.text, cell.interval, cell.chance]
         for line in lines
         for cell in line.cells.values()
     ]
@@ -111,11 +115,11 @@ def _by_metric(lines: Sequence[Line]) -> Grid:
     return Grid([head[index] for index in used], [[row[index] for index in used] for row in rows])
 
 
-def _by_clustering(result: EvaluationResult, summary: Summary, lines: Sequence[Line]) -> list[Grid]:
-    """One row for each clustering, in as many tables as it takes to stay in the width."""
+def _by_clustering(summary: Summary, lines: Sequence[Line]) -> list[Grid]:
+    """Return a row for each clustering, in as many tables as it takes to stay in the width."""
     names = ["Clustering", *(label(name, _NAME_WIDTH) for name in summary.names)]
     columns: list[tuple[list[str], list[bool]]] = [
-        (["Clusters", *(count(entrant.found) for entrant in lineup(result))], [])
+        (["Clusters", *(count(one.cluster_count) for one in summary.candidates)], [])
     ]
     for line in lines:
         cells = list(line.cells.values())

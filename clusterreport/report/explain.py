@@ -56,12 +56,12 @@ Every metric that scikit-learn has gives the same value here, but for these inpu
 
 
 def explain_text(key: str | None) -> RenderableType:
-    """The whole guidance for one metric; with no key, a list of all metrics."""
+    """Return the whole guidance for one metric or, with no key, a list of all metrics."""
     return _overview() if key is None else _entry(lookup(key))
 
 
 def guide_markdown() -> str:
-    """The text of docs/metrics.md."""
+    """Return the text of docs/metrics.md."""
     index = ["| key | metric | family | better |", "| --- | --- | --- | --- |"]
     index += [
         f"| [`{key}`](#{metric.title.lower().replace(' ', '-')}) | {metric.name} | "

@@ -2,7 +2,7 @@
 
 import re
 
-from clusterreport.report.digest import Grid, digest
+from clusterreport.report.digest import Grid, digest_of
 from clusterreport.report.summary import AnyResult
 from clusterreport.text import visible
 
@@ -12,11 +12,11 @@ _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?=\s|$)")
 
 
 def markdown(result: AnyResult) -> str:
-    short = digest(result)
+    short = digest_of(result)
     summary = short.summary
     blocks = []
     if short.failures:
-        blocks += [f"**{short.alarm}**", _bullets(short.failures)]
+        blocks += [f"**{summary.alarm}**", _bullets(short.failures)]
     blocks.append(f"**{_escape(summary.answer)}** {_escape(summary.support)}".rstrip())
     blocks += map(_table, short.grids)
     if key := ["Bold: best"] * short.marks_best + short.key:

@@ -2,7 +2,6 @@
 
 import re
 from base64 import b64encode
-from datetime import UTC, datetime
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -14,81 +13,51 @@ from markupsafe import Markup
 
 from clusterreport import text
 from clusterreport.catalog import FAMILIES
-from clusterreport.report.charts.clusters import contingency_chart, projection_chart
-from clusterreport.report.charts.flows import flow_chart
-from clusterreport.report.charts.scores import sweep_chart, timeline_chart
-from clusterreport.report.charts.trends import trend_chart
-from clusterreport.report.lineup import lineup
-from clusterreport.report.scorecard import notes
-from clusterreport.report.sections.agreement import agreement, sweep
-from clusterreport.report.sections.change import change
-from clusterreport.report.sections.clusters import clusters
-from clusterreport.report.sections.errors import errors
-from clusterreport.report.sections.guidance import shelves, worked
-from clusterreport.report.sections.profiles import profiles
-from clusterreport.report.sections.runs import runs
-from clusterreport.report.sections.scores import ranking, scores
-from clusterreport.report.sections.slices import slices
-from clusterreport.report.summary import TOP_FINDINGS, AnyResult, Summary, changes, summarise
-from clusterreport.report.svg import svg
-from clusterreport.result.evaluation import SMALL_SLICE, EvaluationResult
+from clusterreport.report.scorecard import footnotes
+from clusterreport.report.sections import Shown, shown_sections
+from clusterreport.report.summary import TOP_FINDINGS, AnyResult, summarise
+from clusterreport.report.svg import inline_svg
+from clusterreport.result.evaluation import EvaluationResult
 
 _PACKAGE = Path(__file__).parents[1]
 
 
-def html(result: AnyResult) -> str:
-    return _render(result, framed=False)
+def html(result: AnyResult, *, framed: bool = False) -> str:
+    summary = summarise(result)
+    rows = (
+        result.rows
+        if isinstance(result, EvaluationResult)
+        else result.before.rows + result.membership.entered
+    )
+    context = {"result": result, "summary": summary, "digits": len(text.count(rows))}
+    sections = shown_sections(result, summary)
+    return render(result.title, summary.facts, sections, framed=framed, **context)
 
 
 def notebook(result: AnyResult) -> str:
-    """The page in a sandboxed frame, which keeps its styles and the notebook's apart."""
-    frame = environment().get_template("notebook.html")
-    return frame.render(title=result.title, page=Markup.escape(_render(result, framed=True)))
+    """Return the page in a sandboxed frame, which keeps its styles and the notebook's apart."""
+    frame = _environment().get_template("notebook.html")
+    return frame.render(title=result.title, page=Markup.escape(html(result, framed=True)))
 
 
-def _render(result: AnyResult, *, framed: bool) -> str:
-    summary = summarise(result)
-    if isinstance(result, EvaluationResult):
-        sections = _evaluation(result, summary)
-    else:
-        sections = {"change": change(result), "changes": changes(result)}
+def render(title: str, facts: list[str], sections: list[Shown], **context: Any) -> str:
+    """Return a page of `sections`. A template gets its `view`, all `views` by id, and `chart`."""
+    panels = [panel for section in sections for panel in section.charts]
+
+    def chart(name: str, title: str | None = None, **options: Any) -> Any:
+        """Return the panel of `result.charts[name]` that has this title, or else its first."""
+        panel = next(one for one in panels if one.name == name and title in (None, one.title))
+        return panel.build(**options)
+
+    context |= {"chart": chart, "views": {section.id: section.view for section in sections}}
+    shell = _environment().get_template("shell.html")
     # Checking each piece of a chart against the schema takes longer than drawing it.
     with debug_mode(False):
-        page = (
-            environment()
-            .get_template(f"{result.kind}.html")
-            .render(
-                result=result,
-                title=result.title,
-                summary=summary,
-                shelves=shelves(result, summary),
-                worked=worked(result, summary),
-                framed=framed,
-                **sections,
-            )
-        )
-    return _unindented(page)
-
-
-def _evaluation(result: EvaluationResult, summary: Summary) -> dict[str, Any]:
-    entrants = lineup(result)
-    return {
-        "entrants": entrants,
-        "runs": runs(result),
-        "ranking": ranking(result, summary, entrants),
-        "scores": scores(summary, entrants),
-        "errors": errors(result, entrants),
-        "clusters": clusters(result, entrants),
-        "profiles": profiles(result, entrants),
-        "agreement": agreement(result, entrants),
-        "sweep": sweep(summary, entrants),
-        "slices": slices(result, entrants),
-    }
+        return _unindented(shell.render(context, title=title, facts=facts, sections=sections))
 
 
 @cache
-def environment() -> Environment:
-    """The templates, with their filters. A new kind of page extends `shell.html`."""
+def _environment() -> Environment:
     # Inside the package in a wheel, and beside it in a checkout.
     folder = next(
         path for root in (_PACKAGE, _PACKAGE.parent) if (path := root / "templates").is_dir()
@@ -103,27 +72,22 @@ def environment() -> Environment:
     )
     written = (
         *(text.label, text.capital, text.count, text.counted),
-        *(text.joined, text.number, text.against, text.option),
+        *(text.joined, text.number, text.against, text.option, text.timestamp),
     )
     jinja.filters.update(
         {write.__name__: write for write in written},
         percent=text.table_percent,
-        svg=svg,
-        stamp=_stamp,
+        svg=inline_svg,
         subscripts=_subscripts,
     )
-    drawn = (contingency_chart, projection_chart, sweep_chart, timeline_chart, flow_chart)
     style, script = (
         _unindented("".join(p.read_text("utf-8") for p in sorted(folder.glob(f"assets/*.{kind}"))))
         for kind in ("css", "js")
     )
     jinja.globals.update(
-        {draw.__name__: draw for draw in drawn},
-        notes_in=notes,
-        trend_chart=trend_chart,
+        footnotes=footnotes,
         families=FAMILIES,
         top_findings=TOP_FINDINGS,
-        small_slice=SMALL_SLICE,
         style=Markup(style),
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
@@ -132,7 +96,7 @@ def environment() -> Environment:
 
 
 def _unindented(text: str) -> str:
-    """Safe on a whole page: users' own line breaks are spelt out by then."""
+    """Return `text` without indentation. Users' own line breaks are spelt out by then."""
     return re.sub(r"\n[ \n]+", "\n", text)
 
 
@@ -142,7 +106,3 @@ def _printable(value: object) -> object:
 
 def _subscripts(text: str) -> Markup:
     return Markup(re.sub(r"\b(\w)_(\w{1,2})\b", r"\1<sub>\2</sub>", str(Markup.escape(text))))
-
-
-def _stamp(moment: datetime) -> str:
-    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"

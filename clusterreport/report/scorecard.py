@@ -1,18 +1,14 @@
 """Scores as table cells: written out, the best marked, and their notes gathered."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
-import polars as pl
-
-from clusterreport.catalog import METRICS
-from clusterreport.catalog.entry import Metric
-from clusterreport.result.base import Score
-from clusterreport.text import decimals_for, number
+from clusterreport.catalog import METRICS, Metric
+from clusterreport.result.base import Result, Score
+from clusterreport.text import decimals_for, number, table_interval
 
 
-@dataclass(frozen=True)
-class Cell:
+class Cell(NamedTuple):
     score: Score | None
     decimals: int
     best: bool
@@ -37,12 +33,7 @@ class Cell:
 
     @property
     def interval(self) -> str:
-        if self.score is None or self.score.low is None:
-            return ""
-        low, high = (number(end, self.decimals) for end in (self.score.low, self.score.high))
-        if low == high and self.score.low != self.score.high:
-            return f"within {number(10.0**-self.decimals, self.decimals)}"
-        return f"{low} to {high}"
+        return table_interval(self.score.low, self.score.high, self.decimals) if self.score else ""
 
     @property
     def chance(self) -> str:
@@ -51,8 +42,7 @@ class Cell:
         return number(self.score.chance, self.decimals)
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     """One metric, with a cell for each clustering by name."""
 
     metric: Metric
@@ -61,16 +51,14 @@ class Line:
 
     @property
     def best(self) -> str | None:
-        """The first clustering with the best score, unless all are level."""
+        """Return the first clustering with the best score, unless all are level."""
         return next((name for name, cell in self.cells.items() if cell.best), None)
 
 
-def scorecard(
-    scores: pl.DataFrame, names: Sequence[str], primary: str | None, *, chosen: bool
-) -> list[Line]:
-    """In the catalog's order. Metrics that the user has `chosen` are all headlines."""
-    found = {(row["metric"], row["clustering"]): Score(**row) for row in scores.to_dicts()}
-    scored = set(scores["metric"])
+def score_lines(result: Result, names: Sequence[str], primary: str | None = None) -> list[Line]:
+    """Return a line for each metric, in the catalog's order. Those asked for are all headlines."""
+    found = {(row["metric"], row["clustering"]): Score(**row) for row in result.scores.to_dicts()}
+    scored, chosen = set(result.scores["metric"]), bool(result.settings.metrics)
     return [
         Line(
             metric,
@@ -93,7 +81,7 @@ def _cells(metric: Metric, scores: dict[str, Score | None]) -> dict[str, Cell]:
 
 
 def decimals_of(metric: Metric, values: Sequence[float], least: int = 3) -> int:
-    """For a bounded metric, enough that a score short of perfect doesn't read as perfect."""
+    """Return enough decimals that a score short of perfect doesn't read as perfect."""
     if metric.high is None:
         return decimals_for(values)
     perfect = metric.high if metric.higher_is_better else metric.low or 0
@@ -101,8 +89,8 @@ def decimals_of(metric: Metric, values: Sequence[float], least: int = 3) -> int:
     return next((decimals for decimals in range(least, 6) if round(gap, decimals)), 6)
 
 
-def notes(lines: Sequence[Line], names: Sequence[str]) -> dict[str, int]:
-    """Each distinct note in a table of these lines and clusterings, with its footnote's number."""
+def footnotes(lines: Sequence[Line], names: Sequence[str]) -> dict[str, int]:
+    """Return the number of each distinct note in a table of these lines and clusterings."""
     texts = dict.fromkeys(
         note for line in lines for name in names if (note := line.cells[name].note)
     )

@@ -1,13 +1,14 @@
 """What every output opens with: the facts of the input, the answer and the scores."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from clusterreport.report.lineup import lineup
-from clusterreport.report.scorecard import Line, scorecard
+from clusterreport.report.candidates import Candidate, ranked_candidates
+from clusterreport.report.scorecard import Line, score_lines
 from clusterreport.result.base import Gate
 from clusterreport.result.comparison import ComparisonResult, Event
 from clusterreport.result.evaluation import EvaluationResult
-from clusterreport.text import counted, label
+from clusterreport.result.run import Reference
+from clusterreport.text import count, counted, label
 
 AnyResult = EvaluationResult | ComparisonResult
 
@@ -15,58 +16,69 @@ TOP_FINDINGS = 4
 _FEW_METRICS = 6
 
 
-@dataclass(frozen=True)
-class Summary:
-    """`names` are the clusterings, best first; `primary` is the line that decides the verdict."""
+class Summary(NamedTuple):
+    """`names` and `candidates` are best first; a comparison has one name and no candidates.
+
+    `primary` is the line that decides the verdict. `alarm` counts the `failed` gates in words.
+    """
 
     facts: list[str]
     failed: list[Gate]
+    alarm: str
     answer: str
     support: str
     names: list[str]
+    candidates: list[Candidate]
     lines: list[Line]
     primary: Line | None
 
     @property
     def folded(self) -> list[Line]:
-        """The lines past the headlines, where there are too many to show them all."""
+        """Return the lines past the headlines, where there are too many to show them all."""
         return [line for line in self.lines if not line.headline and self.lines[_FEW_METRICS:]]
 
     @property
     def shown(self) -> list[Line]:
         return [line for line in self.lines if line not in self.folded]
 
+    @property
+    def primary_first(self) -> list[Line]:
+        return sorted(self.shown, key=lambda line: line is not self.primary)
+
 
 def summarise(result: AnyResult) -> Summary:
     if isinstance(result, EvaluationResult):
-        facts, primary = _facts(result), result.verdict.metric
+        facts, candidates = _facts(result), ranked_candidates(result)
         answer = result.verdict.headline, result.verdict.support
-        names = [entrant.name for entrant in lineup(result)]
+        names = [candidate.name for candidate in candidates]
+        lines = score_lines(result, names, result.verdict.metric)
+        primary = next((line for line in lines if line.metric.key == result.verdict.metric), None)
     else:
         facts = [
             f"{side}: {label(export.name, 40)}, {counted(export.rows, 'row')}"
             for side, export in (("before", result.before), ("after", result.after))
         ]
-        answer, primary = (result.headline, result.support), "moved_share"
+        answer, candidates = (result.headline, result.support), []
         names = result.scores["clustering"].unique(maintain_order=True).to_list()
-    chosen = bool(result.settings.metrics)
-    lines = scorecard(result.scores, names, primary, chosen=chosen)
-    if isinstance(result, ComparisonResult):
-        lines.sort(key=lambda line: line.metric.key != primary)
-    return Summary(
-        facts,
-        [gate for gate in result.gates if not gate.passed],
-        *answer,
-        names,
-        lines,
-        next((line for line in lines if line.metric.key == primary), None),
-    )
+        lines = score_lines(result, names)
+        primary = next((line for line in lines if line.metric.family == "change"), None)
+        lines.sort(key=lambda line: line is not primary)
+    failed = [gate for gate in result.gates if not gate.passed]
+    alarm = f"{count(len(failed))} of {counted(len(result.gates), 'gate')} failed"
+    return Summary(facts, failed, alarm, *answer, names, candidates, lines, primary)
 
 
-def changes(result: ComparisonResult) -> list[Event]:
-    """The events that are changes, and that no finding has told already."""
-    told = " ".join(finding.text for finding in result.findings[:TOP_FINDINGS])
-    return [e for e in result.events if e.kind != "survived" and e.text not in told]
+def untold_changes(result: ComparisonResult) -> list[Event]:
+    """Return the events that are changes, less the first if a top finding has told it."""
+    told = any(finding.code == "cluster_disappeared" for finding in result.findings[:TOP_FINDINGS])
+    return [event for event in result.events[int(told) :] if event.kind != "survived"]
+
+
+def references(result: EvaluationResult) -> dict[str, Reference]:
+    """Return the earlier runs that a job's run was held against, by their role."""
+    run = result.run
+    both = {"previous run": run.previous, "baseline": run.baseline} if run else {}
+    return {role: found for role, found in both.items() if found}
 
 
 def _facts(result: EvaluationResult) -> list[str]:

@@ -18,25 +18,33 @@ _LONG_DECIMAL = re.compile(r"(\.\d\d)\d+(?![\de])")
 _POSITION = re.compile(r"translate\(([-\d.e]+),([-\d.e]+)\)")
 
 
-def svg(chart: alt.TopLevelMixin, description: str) -> Markup:
-    """One image for a screen reader. Marks that have a description keep it as a hover value."""
-    drawn = vl_convert.vegalite_to_svg(styled(chart).to_dict(validate=False), allowed_base_urls=[])
+def inline_svg(
+    chart: alt.Chart | alt.LayerChart, description: str, stretch: bool = False
+) -> Markup:
+    """Return the chart as one image for a screen reader, whose marks keep their hover values.
+
+    The page scales a chart as a whole. With `stretch` only its plot widens, while its text and
+    dots keep their size, so one drawing serves a phone and a desktop.
+    """
+    spec = styled(chart).to_dict(validate=False) | ({"padding": 0} if stretch else {})
+    drawn = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
     root = ElementTree.fromstring(drawn.replace(' xmlns="http://www.w3.org/2000/svg"', "", 1))
-    _compact(root)
-    width = root.attrib["width"]
-    root.attrib = {
-        "viewBox": root.attrib["viewBox"],
-        "class": "chart",
-        "style": f"--width:{width}px",
-        "role": "img",
-        "aria-label": visible(description),
-    }
+    _compact(root, spec["width"] if stretch else 0)
+    width, height = root.attrib["width"], root.attrib["height"]
+    frame = {"viewBox": root.attrib["viewBox"], "class": "chart", "style": f"--width:{width}px"}
+    if stretch:
+        # The margins become padding, so that 100% is the width of the plot.
+        root[:] = root[-1:]
+        left = _move_left(root[0], float(width))
+        padding = f";padding:0 {float(width) - left - spec['width']:g}px 0 {left:g}px"
+        frame = {"height": height, "class": "chart stretch", "style": frame["style"] + padding}
+    root.attrib = frame | {"role": "img", "aria-label": visible(description)}
     return Markup(ElementTree.tostring(root, encoding="unicode"))
 
 
-def _compact(group: Element) -> None:
+def _compact(group: Element, stretched_width: float) -> None:
     kind = group.get("class", "")
-    if "mark-symbol role-mark" in kind and group.get("aria-hidden"):
+    if "mark-symbol role-mark" in kind and group.get("aria-hidden") and not stretched_width:
         _merge_dots(group)
     # Vega gives every group an outline, which is nearly always empty or unpainted.
     group[:] = [
@@ -45,7 +53,7 @@ def _compact(group: Element) -> None:
         if child.get("class") not in ("background", "foreground") or child.get("fill")
     ]
     for child in group:
-        _compact(child)
+        _compact(child, 0 if "role-legend" in kind else stretched_width)
         if "role-mark" in kind and (tip := child.get("aria-label")):
             child.set("data-tip", tip)
     if "role-mark" in kind and group.get("aria-hidden"):
@@ -60,6 +68,28 @@ def _compact(group: Element) -> None:
             group.set(name, group[0].attrib[name])
             for child in group:
                 del child.attrib[name]
+    if stretched_width and len(group):
+        _stretch(group, kind, stretched_width)
+
+
+def _stretch(group: Element, kind: str, width: float) -> None:
+    """Put words and dots at a percentage of the plot's `width`, and scale other shapes across."""
+    if "mark-text" in kind or "mark-symbol" in kind:
+        for index, mark in enumerate(group):
+            if x := _move_left(mark, width):
+                group[index] = Element("svg", x=f"{x / width:.2%}")
+                group[index].append(mark)
+    elif "mark-" in kind and "mark-group" not in kind:
+        box = Element("svg", viewBox=f"0 0 {width} 1", height="1", preserveAspectRatio="none")
+        box[:], group[:] = group[:], [box]
+
+
+def _move_left(element: Element, most: float) -> float:
+    """Move an element towards x = 0, by no more than `most`, and return how far it went."""
+    x, y = _POSITION.findall(transform := element.attrib["transform"])[0]
+    moved = min(max(float(x), 0), most)
+    element.set("transform", _POSITION.sub(f"translate({float(x) - moved:g},{y})", transform, 1))
+    return moved
 
 
 def _merge_dots(group: Element) -> None:

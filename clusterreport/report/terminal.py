@@ -5,17 +5,17 @@ from rich.console import Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from clusterreport.report.digest import Grid, digest
+from clusterreport.report.digest import Grid, digest_of
 from clusterreport.report.summary import AnyResult
 from clusterreport.text import visible
 
 
 def terminal(result: AnyResult) -> RenderableType:
-    short = digest(result)
+    short = digest_of(result)
     summary = short.summary
     parts: list[RenderableType] = []
     if short.failures:
-        parts += [_text(short.alarm, "bold red"), _bullets(short.failures), ""]
+        parts += [_text(summary.alarm, "bold red"), _bullets(short.failures), ""]
     parts.append(_text(summary.answer, "bold"))
     if summary.support:
         parts.append(_text(summary.support))

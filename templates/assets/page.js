@@ -1,12 +1,12 @@
-// The page is whole without this: it adds tabs, hover values and the reader's place.
+// The page is whole without this: it adds tabs, hover values and the current section.
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 
 // One choice of clustering holds for every section.
-function choose(place) {
+function choose(rank) {
   for (const group of all(".tabbed")) {
-    if (!group.querySelector(`.panel[data-place="${place}"]`)) continue;
-    for (const panel of all(".panel", group)) panel.classList.toggle("away", panel.dataset.place !== place);
-    for (const tab of all(".tabs button", group)) tab.setAttribute("aria-pressed", tab.dataset.place === place);
+    if (!group.querySelector(`.panel[data-rank="${rank}"]`)) continue;
+    for (const panel of all(".panel", group)) panel.classList.toggle("away", panel.dataset.rank !== rank);
+    for (const tab of all(".tabs button", group)) tab.setAttribute("aria-pressed", tab.dataset.rank === rank);
   }
 }
 for (const group of all(".panels")) {
@@ -17,13 +17,13 @@ for (const group of all(".panels")) {
   for (const panel of panels) {
     const tab = tabs.appendChild(document.createElement("button"));
     tab.append(panel.querySelector(".who").cloneNode(true));
-    tab.dataset.place = panel.dataset.place;
+    tab.dataset.rank = panel.dataset.rank;
     tab.setAttribute("aria-pressed", panel === panels[0]);
     panel.classList.toggle("away", panel !== panels[0]);
     tab.addEventListener("click", () => {
       // Panels above change height too; keep this one still under the pointer.
       const top = tab.getBoundingClientRect().top;
-      choose(tab.dataset.place);
+      choose(tab.dataset.rank);
       scrollBy(0, tab.getBoundingClientRect().top - top);
     });
   }
@@ -54,9 +54,9 @@ function reveal(hash) {
 addEventListener("click", (event) => reveal(event.target.closest?.("a")?.hash ?? ""));
 reveal(location.hash);
 
-function markPlace() {
+function markCurrentSection() {
   const current = all("main > section").findLast((section) => section.getBoundingClientRect().top < innerHeight / 3);
   for (const link of all("nav a")) link.setAttribute("aria-current", link.hash === `#${current?.id ?? "verdict"}`);
 }
-addEventListener("scroll", markPlace, { passive: true });
-markPlace();
+addEventListener("scroll", markCurrentSection, { passive: true });
+markCurrentSection();

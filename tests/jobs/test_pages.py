@@ -101,9 +101,9 @@ def test_years_of_runs_with_many_clusterings_and_gaps_stay_legible(opened):  # n
             as_of=date(2023, 1, 2) + timedelta(weeks=week),
             rows=50_000_000 + week**3,
             scores={
-                name: {"ari": None if week % 40 == 7 else 0.9 - place / 9 - week % 5 / 99}
-                | {"calinski_harabasz": 2e6 * (place + 1)}
-                for place, name in enumerate(names)
+                name: {"ari": None if week % 40 == 7 else 0.9 - rank / 9 - week % 5 / 99}
+                | {"calinski_harabasz": 2e6 * (rank + 1)}
+                for rank, name in enumerate(names)
             },
             watched=("ari", "calinski_harabasz"),
             gates=1,
@@ -129,7 +129,7 @@ def test_the_index_links_every_run_latest_first(weekly, opened):  # noqa: F811
 def test_users_text_stays_text(site):
     name = "<img src=x>"
     text = f"[evaluate]\ntitle = '{name}'\ntruth = 'id'\npred = ['segment', '{name}']\n"
-    site.job(text + FOLLOW.replace("segment", name) + gate(metric="ari", min=1, clustering=name))
+    site.job(text + FOLLOW.rerank("segment", name) + gate(metric="ari", min=1, clustering=name))
     for number in (1, 2):
         site.run(number, LABELS, **{name: [f"{name}{label}" for label in LABELS]})
     for page in ("index.html", "2026-01-02/report.html"):

@@ -10,6 +10,7 @@ from clusterreport.text import visible
 from tests.report import cases
 
 playwright = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
+pytestmark = pytest.mark.slow
 
 QUIET = [
     "--disable-background-networking",
@@ -24,15 +25,16 @@ UNFOLD = """() => {
 # Text that is too small, leaves its chart or its cell, or runs into other text in a chart.
 ILLEGIBLE = """() => {
     const faults = [];
-    for (const chart of document.querySelectorAll("svg")) {
+    for (const chart of document.querySelectorAll("svg.chart")) {
         const frame = chart.getBoundingClientRect();
         if (!frame.width) continue;
         // A stroked text is the halo behind a label.
-        const texts = [...chart.querySelectorAll("text:not([opacity='0'])")]
+        const texts = [...chart.querySelectorAll("text")]
+            .filter((text) => getComputedStyle(text).opacity !== "0")
             .filter((text) => getComputedStyle(text).stroke === "none");
         const boxes = texts.map((text) => text.getBoundingClientRect());
         texts.forEach((text, i) => {
-            const box = boxes[i], scale = frame.width / chart.viewBox.baseVal.width;
+            const box = boxes[i], scale = chart.getScreenCTM().a;
             const over = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 2 * scale
                 && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 4 * scale;
             if (parseFloat(text.getAttribute("font-size")) * scale < 8.5) faults.push("small");
@@ -100,6 +102,25 @@ def test_the_first_screen_holds_the_picture_too(opened, name):
         assert box["y"] + box["height"] <= 720
 
 
+def test_the_ranking_fills_its_column_with_text_of_one_size_at_any_width(opened):
+    with opened(cases.html("digits")) as page:
+        heights = set()
+        for width in (1280, 390):
+            page.set_viewport_size({"width": width, "height": 720})
+            zero, one, dot = (
+                (box := page.locator(f".ranking {mark}").first.bounding_box())["x"]
+                + box["width"] / 2
+                for mark in ("tspan:text-is('chance')", "tspan:text-is('perfect')", "svg[x] path")
+            )
+            ari = cases.result("digits").scores.filter(metric="ari")["value"].max()
+            assert (dot - zero) / (one - zero) == pytest.approx(ari, abs=0.005)
+            assert one - zero > 0.5 * page.locator(".ranking").bounding_box()["width"]
+            heights.add(page.locator(".ranking text:text-is('ward')").bounding_box()["height"])
+        assert len(heights) == 1
+        page.locator(".ranking [data-tip]").first.hover()
+        assert page.inner_text("#tip").startswith("ward: ARI 0.79, 95% interval 0.77 to")
+
+
 @pytest.mark.parametrize("name", ["penguins", "changed"])
 def test_all_content_is_there_with_scripts_off(opened, name):
     main = "main :is(h2, table, svg, li)"
@@ -107,7 +128,9 @@ def test_all_content_is_there_with_scripts_off(opened, name):
         expected = page.locator(main).all_text_contents()
     with opened(cases.html(name), java_script_enabled=False) as page:
         assert page.locator(main).all_text_contents() == expected
-        assert page.locator("main svg:visible").count() == page.locator("main svg").count() > 0
+        assert (
+            page.locator("main .chart:visible").count() == page.locator("main .chart").count() > 0
+        )
         assert page.locator(".panel:visible").count() == page.locator(".panel").count()
         page.locator("#metric-rand summary").click()
         assert page.locator("#metric-rand math").is_visible()
@@ -132,7 +155,7 @@ def test_hovering_shows_the_value(opened):
         page.locator("h1").hover()
         assert page.locator("#tip").is_hidden()
     with opened(cases.html("changed")) as page:
-        page.locator(".strip .entered").hover()
+        page.locator(".strip [data-tip^=Entered]").hover()
         assert page.inner_text("#tip") == "Entered: 200 ids"
 
 

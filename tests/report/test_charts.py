@@ -6,18 +6,18 @@ import polars as pl
 import pytest
 import vl_convert
 
-from clusterreport.report.charts import charts
-from clusterreport.report.charts.clusters import contingency_chart
+from clusterreport.report.candidates import ranked_candidates
 from clusterreport.report.charts.flows import flow_chart
-from clusterreport.report.lineup import lineup
-from clusterreport.report.svg import svg
+from clusterreport.report.sections import charts
+from clusterreport.report.sections.errors import contingency_chart
+from clusterreport.report.svg import inline_svg
 from tests.report import cases
 
 ALL = ("one_clustering", "dates", "changed")
 
 
 def tips(chart):
-    marks = ElementTree.fromstring(svg(chart, "")).iter()
+    marks = ElementTree.fromstring(inline_svg(chart, "")).iter()
     return [mark.get("data-tip") for mark in marks if mark.get("data-tip")]
 
 
@@ -59,19 +59,23 @@ def test_hostile_labels_are_drawn_as_text(name):
 
 def test_the_heatmap_shows_the_counts_of_the_data():
     result = cases.result("penguins")
-    entrant = next(entrant for entrant in lineup(result) if entrant.name == "kmeans")
+    candidate = next(
+        candidate for candidate in ranked_candidates(result) if candidate.name == "kmeans"
+    )
     data = pl.read_parquet(cases.SAMPLES / "penguins.parquet").drop_nulls("kmeans")
     expected = data.group_by("species", "kmeans").len().cast(pl.String).rows()
-    drawn = tips(contingency_chart(entrant.clustering.heatmap, entrant, "species"))
+    drawn = tips(contingency_chart(candidate.clustering.heatmap, candidate, "species"))
     found = [re.match(r"Class (\w+), cluster (\d): (\d+) row", tip).groups() for tip in drawn]
     assert sorted(found) == sorted(expected)
 
 
 def test_large_counts_are_rounded_to_fit_their_cells():
-    entrant = lineup(cases.result("six_rows"))[0]
+    candidate = ranked_candidates(cases.result("six_rows"))[0]
     counts = ((1_234_567_890_123, 0, 0), (0, 45_678_901_234, 0), (0, 0, 999))
-    heatmap = entrant.clustering.heatmap.model_copy(update={"counts": counts})
-    texts = set(ElementTree.fromstring(svg(contingency_chart(heatmap, entrant, ""), "")).itertext())
+    heatmap = candidate.clustering.heatmap.model_copy(update={"counts": counts})
+    texts = set(
+        ElementTree.fromstring(inline_svg(contingency_chart(heatmap, candidate, ""), "")).itertext()
+    )
     assert {"1235B", "46B", "999"} <= texts
 
 

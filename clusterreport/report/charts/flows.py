@@ -1,13 +1,13 @@
 """The flow diagram of a comparison: clusters before on the left, after on the right."""
 
 from collections import Counter
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import altair as alt
 import polars as pl
 
-from clusterreport.report.charts.style import INK, names, plot
-from clusterreport.report.lineup import GREY, PALETTE, Record
+from clusterreport.report.candidates import GREY, PALETTE, Record
+from clusterreport.report.charts.style import HOVER, INK, names, plot
 from clusterreport.result.comparison import ComparisonResult
 from clusterreport.text import counted
 
@@ -21,8 +21,7 @@ _OTHER, _ABSENT = -2, -1
 _SIDES = ("before", "after")
 
 
-@dataclass(frozen=True)
-class _Node:
+class _Node(NamedTuple):
     name: str
     top: float
     rows: int
@@ -73,8 +72,7 @@ def flow_chart(result: ComparisonResult, width: int = 240) -> alt.LayerChart:
         .encode(
             color=alt.Color("kind:N", scale=colours, legend=legend),
             detail="band:N",
-            description="tip:N",
-            tooltip="tip:N",
+            **HOVER,
             **span,
         )
     ]
@@ -97,7 +95,7 @@ def flow_chart(result: ComparisonResult, width: int = 240) -> alt.LayerChart:
 
 
 def _named(result: ComparisonResult, side: str) -> list[str]:
-    """The clusters to draw by name, largest first: those that changed, then the largest."""
+    """Return the clusters to draw by name, largest first: those that changed, then the largest."""
     clusters = result.clusters.filter(pl.col("side") == side)
     by_size = clusters["cluster"].to_list()
     visible = set(clusters.filter(pl.col("size") >= _VISIBLE * pl.col("size").sum())["cluster"])
@@ -113,7 +111,7 @@ def _named(result: ComparisonResult, side: str) -> list[str]:
 
 
 def _bands(result: ComparisonResult, named: list[list[str]]) -> Counter[tuple[int, int, bool]]:
-    """Ids by the node that they leave, the node that they reach, and whether they stayed."""
+    """Return the ids counted by the node they leave, the node they reach, and if they stayed."""
     before, after = ({None: _ABSENT, **{n: i for i, n in enumerate(side)}} for side in named)
     bands: Counter[tuple[int, int, bool]] = Counter()
     for source, target, rows, matched in result.flows.iter_rows():

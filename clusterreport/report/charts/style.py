@@ -1,31 +1,32 @@
-"""What all charts share. They are drawn at a phone's width, and the page scales them up."""
+"""What all charts share. They are drawn at a phone's width, and the page widens them."""
 
 import re
-from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import altair as alt
+from rich.cells import cell_len
 
-from clusterreport.report.lineup import Entrant, Record
-from clusterreport.text import distinct_labels
+from clusterreport.report.candidates import Record
+from clusterreport.text import distinct_labels, label, visible
 
 WIDTH = 300
 INK = "#1c2430"
 MUTED = "#59636f"
 RULE = "#e1e5ea"
+HOVER: Record = {"description": "tip:N", "tooltip": "tip:N"}
+"""The encodings that show a mark's `tip` on hover, on the page and in a notebook."""
 
-# vl-convert measures text in a face with Arial's widths, so labels fit as they were laid out.
-_FONT = "Arial, Helvetica, sans-serif"
 _TEXT = {"labelColor": MUTED, "labelFontSize": 11, "titleColor": MUTED, "titleFontSize": 11}
 _CONFIG: dict[str, Any] = {
-    "font": _FONT,
+    # vl-convert measures text in a face with Arial's widths, so labels fit as they were laid out.
+    "font": "Arial, Helvetica, sans-serif",
     "view": {"stroke": None},
     # Vega's own truncation fails on emoji; labels are shortened beforehand.
     "axis": _TEXT
     | {"labelLimit": 0, "titleFontWeight": "normal", "titlePadding": 8}
     | {"gridColor": RULE, "domainColor": RULE, "tickColor": RULE},
-    "legend": _TEXT | {"labelLimit": 0},
-    "header": _TEXT | {"labelLimit": 0},
+    "legend": _TEXT | {"labelLimit": 0, "symbolSize": 200},
     "text": {"fontSize": 11, "color": INK},
 }
 
@@ -37,35 +38,41 @@ _INHERITED = re.compile(
 Chart = TypeVar("Chart", bound=alt.TopLevelMixin)
 
 
+class LazyChart(NamedTuple):
+    """One panel of `result.charts[name]`. Nothing is built until `build` is called."""
+
+    name: str
+    title: str
+    build: Callable[..., alt.Chart | alt.LayerChart]
+
+
 def styled(chart: Chart) -> Chart:
     chart.config = _CONFIG
     return chart
 
 
 def plot(rows: Sequence[Record]) -> alt.Chart:
-    """Users' text is only ever a value in `rows`: field names are ours."""
+    """Return a chart of `rows`. Users' text is only ever a value there: field names are ours."""
     # Altair copies every list at each step of building a chart, but leaves a tuple alone.
     return alt.Chart({"values": tuple(rows)})
 
 
 def names(texts: Iterable[str], width: int = 20) -> list[str]:
-    """Labels that are safe in a chart, short, and all different."""
-    return [_inert(name) for name in distinct_labels(texts, width)]
+    """Return labels that are safe in a chart, short, and all different."""
+    return [inert(name) for name in distinct_labels(texts, width)]
 
 
 def short(text: str, width: int = 32) -> str:
-    return names([text], width)[0]
+    return inert(label(text, width))
 
 
-def _inert(name: str) -> str:
-    """Altair's own HTML puts labels in a script unescaped; a zero-width space disarms them."""
-    return re.sub("<(?=[/!])", "<\u200b", name) + "\u200b" * bool(_INHERITED.fullmatch(name))
+def inert(text: str) -> str:
+    """Return `text` disarmed by zero-width spaces: Altair's HTML puts it in a script unescaped."""
+    return re.sub("<(?=[/!])", "<\u200b", visible(text)) + "\u200b" * bool(
+        _INHERITED.fullmatch(text)
+    )
 
 
-def in_order(values: Sequence[str]) -> alt.Scale:
-    return alt.Scale(domain=list(values))
-
-
-def by_clustering(entrants: Sequence[Entrant]) -> alt.Color:
-    scale = alt.Scale(domain=names(e.name for e in entrants), range=[e.colour for e in entrants])
-    return alt.Color("clustering:N", scale=scale, legend=None)
+def text_width(text: str, font_size: int = 11) -> float:
+    """Return a generous guess at the width of a label, in pixels."""
+    return (6.5 * cell_len(text) + 4 * sum(map(str.isupper, text))) * font_size / 11

@@ -2,85 +2,118 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator
+from functools import partial
+from itertools import combinations
+from typing import NamedTuple
 
-from clusterreport.catalog import METRICS
-from clusterreport.catalog.entry import Metric
-from clusterreport.report.lineup import Entrant
+import altair as alt
+
+from clusterreport.catalog import METRICS, Metric
+from clusterreport.report.candidates import Candidate
+from clusterreport.report.charts.grids import grid_chart
+from clusterreport.report.charts.lines import sweep_chart
+from clusterreport.report.charts.style import LazyChart, names, short, text_width
 from clusterreport.report.scorecard import Line
 from clusterreport.report.summary import Summary
 from clusterreport.result.evaluation import EvaluationResult
-from clusterreport.text import label, number, table_percent
+from clusterreport.text import counted, label, number, table_percent
 
 COMPARED = 12
 SWEPT_METRICS = 3
 
-
-@dataclass(frozen=True)
-class Pair:
-    value: float | None
-    moved: float | None
+Pairs = dict[tuple[str, str], float]
 
 
-@dataclass(frozen=True)
-class Agreement:
-    """`pairs` holds both orders of each pair of names."""
+class AgreementView(NamedTuple):
+    """`scores` and `moved` hold both orders of each pair of names that has a value.
+
+    `swept` are one method's candidates, fewest clusters first, and `sweeps` their scores.
+    """
 
     heading: str
     metric: Metric
-    entrants: list[Entrant]
-    pairs: dict[tuple[str, str], Pair]
+    names: list[str]
+    scores: Pairs
+    moved: Pairs
+    swept: list[Candidate]
+    sweeps: list[Line]
 
 
-@dataclass(frozen=True)
-class Sweep:
-    """One method at several numbers of clusters, fewest first."""
-
-    entrants: list[Entrant]
-    lines: list[Line]
-
-
-def agreement(result: EvaluationResult, entrants: list[Entrant]) -> Agreement | None:
-    values: dict[str, dict[tuple[str, str], float | None]] = defaultdict(dict)
-    columns = result.agreement.select("metric", "reference", "clustering", "value")
-    for key, first, second, value in columns.iter_rows():
-        values[key][first, second] = values[key][second, first] = value
-    keys = [key for key in ("ari", *values) if key in values and METRICS[key].symmetric]
-    if not keys:
+def view(result: EvaluationResult, summary: Summary) -> AgreementView | None:
+    scored = set(result.agreement["metric"])
+    metric = next((one for key, one in METRICS.items() if key in scored and one.symmetric), None)
+    if metric is None:
         return None
-    metric = METRICS[keys[0]]
-    pairs = {
-        names: Pair(value, values["moved_share"].get(names))
-        for names, value in values[metric.key].items()
-    }
-    return Agreement(_heading(entrants, metric, pairs), metric, entrants[:COMPARED], pairs)
+    values: dict[str, Pairs] = defaultdict(dict)
+    columns = result.agreement.select("metric", "reference", "clustering", "value")
+    for key, first, second, value in columns.drop_nulls().iter_rows():
+        values[key][first, second] = values[key][second, first] = value
+    scores, moved = values[metric.key], values["moved_share"]
+    pair = summary.names[0], summary.names[1]
+    heading = _heading(pair, metric, scores.get(pair), moved.get(pair))
+    return AgreementView(heading, metric, summary.names[:COMPARED], scores, moved, *_sweep(summary))
 
 
-def _heading(entrants: list[Entrant], metric: Metric, pairs: dict[tuple[str, str], Pair]) -> str:
-    first, second = entrants[0].name, entrants[1].name
-    pair = pairs.get((first, second), Pair(None, None))
-    first, second = label(first), label(second)
-    if pair.moved == 0:
+def charts(view: AgreementView) -> Iterator[LazyChart]:
+    yield LazyChart("agreement", view.metric.title, partial(_matrix, view))
+    for line in view.sweeps:
+        rows = [
+            {"k": one.cluster_count, "value": cell.value, "best": cell.best, "text": cell.text}
+            | {"tip": f"{short(one.name)}, {k}: {line.metric.short} {cell.text}"}
+            for one in view.swept
+            for cell, k in [(line.cells[one.name], counted(one.cluster_count, "cluster"))]
+            if cell.value is not None
+        ]
+        yield LazyChart("sweep", line.metric.title, partial(sweep_chart, rows, line.metric.short))
+
+
+def _matrix(view: AgreementView) -> alt.LayerChart:
+    shown, roomy = names(view.names, 22), len(view.names) <= 6
+    cells = []
+    for (first, column), (second, row) in combinations(zip(view.names, shown, strict=True), 2):
+        score, moved = view.scores.get((first, second)), view.moved.get((first, second))
+        cells.append(
+            {
+                "column": column,
+                "row": row,
+                "colour": "#3173be",
+                "shade": 0.04 + max(score or 0, 0) / 2,
+                "text": f"{view.metric.short} " * (roomy and len(view.metric.short) < 6)
+                + number(score, 2),
+                "note": "" if moved is None else table_percent(moved) + " move" * roomy,
+                "tip": f"{row} and {column}: {view.metric.short} {number(score, 3)}",
+            }
+        )
+    widest = round(max(text_width(name, 13) for name in shown[:-1]))
+    width = max(66, widest - 3) if roomy else 44
+    return grid_chart(cells, shown[:-1], shown[1:], (width, 48 if roomy else 38), font_size=13)
+
+
+def _heading(
+    pair: tuple[str, str], metric: Metric, score: float | None, moved: float | None
+) -> str:
+    first, second = map(label, pair)
+    if moved == 0:
         return f"{first} and {second} group the rows they share in the same way"
-    if pair.moved is not None:
-        return f"Choosing {second} over {first} would move {table_percent(pair.moved)} of rows"
-    if pair.value is not None:
-        return f"{first} and {second} agree with {metric.short} {number(pair.value, 2)}"
+    if moved is not None:
+        return f"Choosing {second} over {first} would move {table_percent(moved)} of rows"
+    if score is not None:
+        return f"{first} and {second} agree with {metric.short} {number(score, 2)}"
     return "How far the clusterings agree with each other"
 
 
-def sweep(summary: Summary, entrants: list[Entrant]) -> Sweep | None:
-    """Three or more names that differ only in a number, each with its own count of clusters."""
-    families: dict[str, list[Entrant]] = defaultdict(list)
-    for entrant in entrants:
-        families[re.sub(r"\d+", "0", entrant.name)].append(entrant)
-    family = max(families.values(), key=len)
-    family.sort(key=lambda entrant: entrant.found)
-    if len(family) < 3 or len({e.found for e in family}) < len(family):
-        return None
+def _sweep(summary: Summary) -> tuple[list[Candidate], list[Line]]:
+    """Return three or more candidates that differ in k and in their names' number, and scores."""
+    families: dict[str, list[Candidate]] = defaultdict(list)
+    for one in summary.candidates:
+        families[re.sub(r"\d+", "0", one.name)].append(one)
+    family = sorted(max(families.values(), key=len), key=lambda one: one.cluster_count)
+    if len({one.cluster_count for one in family}) < max(3, len(family)):
+        return [], []
     lines = [
-        line for line in summary.shown if any(line.cells[e.name].value is not None for e in family)
+        line for line in summary.shown if any(line.cells[c.name].value is not None for c in family)
     ]
     # The deciding metric, then those that need no truth: they are how k is usually chosen.
     lines.sort(key=lambda line: (line is not summary.primary, line.metric.family != "intrinsic"))
-    return Sweep(family, lines[:SWEPT_METRICS]) if lines else None
+    return family, lines[:SWEPT_METRICS]

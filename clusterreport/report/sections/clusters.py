@@ -1,22 +1,28 @@
 """The size and shape of the clusters."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
 
+import altair as alt
 import polars as pl
 
 from clusterreport.report.axis import Axis, axis_over
-from clusterreport.report.lineup import Entrant, Record
-from clusterreport.result.evaluation import EvaluationResult
-from clusterreport.text import counted, decimals_for, label
+from clusterreport.report.candidates import Candidate, Record
+from clusterreport.report.charts.bars import Block, Strip, bar_chart, strip_chart
+from clusterreport.report.charts.projection import projection_chart
+from clusterreport.report.charts.style import LazyChart
+from clusterreport.report.summary import Summary
+from clusterreport.result.evaluation import EvaluationResult, Projection
+from clusterreport.text import count, counted, decimals_for, label, table_percent
 
 LISTED = 30
 
 
-@dataclass(frozen=True)
-class Panel:
+class ClusterPanel(NamedTuple):
     """The largest `clusters`, the `noise` if any, and the `others` that hold `other_rows`."""
 
-    entrant: Entrant
+    candidate: Candidate
     clusters: list[Record]
     noise: Record | None
     others: int
@@ -29,63 +35,112 @@ class Panel:
         return [self.noise, *self.clusters] if self.noise else self.clusters
 
 
-@dataclass(frozen=True)
-class Clusters:
+class ClustersView(NamedTuple):
     """The axes are shared by all panels, so that bars can be compared between them."""
 
     heading: str
-    panels: list[Panel]
+    panels: list[ClusterPanel]
     sizes: Axis
     silhouettes: Axis | None
     variance_decimals: int | None
+    projection: Projection | None
 
     @property
     def has_variance(self) -> bool:
         return any(panel.between_share is not None for panel in self.panels)
 
+    def truth_chart(self) -> alt.LayerChart | None:
+        """Return the projection by true class, which the page sets beside the clusterings'."""
+        points = self.projection
+        return projection_chart(points, points.truth) if points and points.truth else None
 
-def clusters(result: EvaluationResult, entrants: list[Entrant]) -> Clusters:
-    panels = [_panel(result, entrant) for entrant in entrants]
+
+def view(result: EvaluationResult, summary: Summary) -> ClustersView:
+    panels = [_panel(result, candidate) for candidate in summary.candidates]
     rows = [row for panel in panels for row in panel.rows]
     silhouettes = [row["silhouette"] for row in rows if row["silhouette"] is not None]
     variances = [row["variance"] for row in rows if row["variance"] is not None]
-    return Clusters(
+    return ClustersView(
         _heading(panels[0]),
         panels,
         Axis(0, max((row["size"] for row in rows), default=1)),
         axis_over(silhouettes) if silhouettes else None,
         decimals_for(variances) if variances else None,
+        result.projection,
     )
 
 
-def _panel(result: EvaluationResult, entrant: Entrant) -> Panel:
-    clustering, table = entrant.clustering, entrant.rows_of(result.clusters)
+def charts(view: ClustersView) -> Iterator[LazyChart]:
+    yield LazyChart("sizes", "Share of rows in each cluster", partial(_sizes, panels=view.panels))
+    if view.has_variance:
+        title = "Share of the variance between clusters"
+        yield LazyChart("variance", title, partial(_variance, panels=view.panels))
+    for panel in view.panels:
+        one = panel.candidate
+        bars = [
+            (one.cluster_name(r["cluster"]), one.name, one.colour, r["silhouette"])
+            for r in panel.rows
+        ]
+        if any(value is not None for *_, value in bars):
+            yield LazyChart("silhouettes", one.name, partial(bar_chart, bars, "Silhouette"))
+        if view.projection and (labels := view.projection.labels.get(one.name)):
+            build = partial(projection_chart, view.projection, labels, one.noise_label)
+            yield LazyChart("projection", one.name, build)
+
+
+def _sizes(panels: list[ClusterPanel]) -> alt.LayerChart:
+    strips = []
+    for panel in panels:
+        one = panel.candidate
+        parts = [(f"Cluster {label(row['cluster'])}", row["size"], 1.0) for row in panel.clusters]
+        parts.append((counted(panel.others, "smaller cluster"), panel.other_rows, 0.3))
+        blocks = [Block(n, f"{what}: {counted(n, 'row')}", one.colour, o) for what, n, o in parts]
+        blocks.append(Block(noise := one.clustering.noise, f"Noise: {counted(noise, 'row')}", None))
+        strips.append(Strip(blocks, one.name, counted(one.cluster_count, "cluster")))
+    return strip_chart(strips)
+
+
+def _variance(panels: list[ClusterPanel]) -> alt.LayerChart:
+    strips = []
+    for panel in panels:
+        one, share = panel.candidate, panel.between_share
+        parts = [] if share is None else [("Between", share, 1), ("Within", 1 - share, 0.15)]
+        blocks = [
+            Block(v, f"{where} clusters: {table_percent(v)}", one.colour, shade)
+            for where, v, shade in parts
+        ]
+        strips.append(Strip(blocks, one.name, table_percent(share)))
+    return strip_chart(strips)
+
+
+def _panel(result: EvaluationResult, candidate: Candidate) -> ClusterPanel:
+    clustering, table = candidate.clustering, candidate.rows_of(result.clusters)
     shown = table.filter(~pl.col("noise")).head(LISTED).to_dicts()
     noise = next(iter(table.filter(noise=True, size=clustering.noise).to_dicts()), None)
     if noise is None and clustering.noise:
-        noise = dict.fromkeys(table.columns) | {"cluster": entrant.noise_label, "noise": True}
+        noise = dict.fromkeys(table.columns) | {"cluster": candidate.noise_label, "noise": True}
         noise["size"] = clustering.noise
-    scores = dict(entrant.rows_of(result.scores).select("metric", "value").iter_rows())
+    scores = dict(candidate.rows_of(result.scores).select("metric", "value").iter_rows())
     within, between = scores.get("within_variance"), scores.get("between_variance")
     known = within is not None and between is not None and within + between > 0
-    return Panel(
-        entrant,
+    return ClusterPanel(
+        candidate,
         shown,
         noise,
-        entrant.found - len(shown),
-        entrant.clustered - sum(row["size"] for row in shown),
+        candidate.cluster_count - len(shown),
+        candidate.clustered_rows - sum(row["size"] for row in shown),
         scores["between_variance"] / (scores["between_variance"] + within) if known else None,
-        not entrant.rows_of(result.scores).filter(metric="silhouette")["exact"].all(),
+        not candidate.rows_of(result.scores).filter(metric="silhouette")["exact"].all(),
     )
 
 
-def _heading(panel: Panel) -> str:
-    name, sizes = label(panel.entrant.name), [row["size"] for row in panel.clusters]
+def _heading(panel: ClusterPanel) -> str:
+    name, sizes = label(panel.candidate.name), [row["size"] for row in panel.clusters]
     if not sizes:
         return f"{name} puts no row in a cluster"
-    groups, largest = counted(panel.entrant.found, "cluster"), counted(sizes[0], "row")
+    groups, largest = counted(panel.candidate.cluster_count, "cluster"), counted(sizes[0], "row")
     if panel.others:
         return f"{name} has {groups}; the largest holds {largest}"
     if sizes[0] == sizes[-1]:
         return f"{name} has {groups} of {largest}"
-    return f"{name} has {groups}, of {sizes[-1]:,} to {largest}"
+    return f"{name} has {groups}, of {count(sizes[-1])} to {largest}"

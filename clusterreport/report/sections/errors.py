@@ -1,41 +1,89 @@
 """Where each clustering departs from the truth."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from functools import partial
+from operator import itemgetter
+from typing import NamedTuple
 
+import altair as alt
 import polars as pl
 
-from clusterreport.report.lineup import Entrant, Record
-from clusterreport.result.evaluation import EvaluationResult
-from clusterreport.text import label
+from clusterreport.report.candidates import Candidate, Record
+from clusterreport.report.charts.grids import grid_chart
+from clusterreport.report.charts.style import WIDTH, LazyChart, names, short
+from clusterreport.report.summary import Summary
+from clusterreport.result.evaluation import EvaluationResult, Heatmap
+from clusterreport.text import count, counted, fitted_count, label, table_percent
 
 LISTED = 15
 LISTED_FOLDED = 5
 TINY = 10
+HOVERED_CELLS = 150
 
 
-@dataclass(frozen=True)
-class Panel:
+class ErrorPanel(NamedTuple):
     """The worst `classes` and `clusters`, worst first; those under `floor` rows are set aside."""
 
-    entrant: Entrant
+    candidate: Candidate
     classes: list[Record]
     clusters: list[Record]
     floor: int
 
 
-@dataclass(frozen=True)
-class Errors:
+class ErrorsView(NamedTuple):
     heading: str
-    panels: list[Panel]
+    truth: str
+    panels: list[ErrorPanel]
 
 
-def errors(result: EvaluationResult, entrants: list[Entrant]) -> Errors | None:
-    panels = [_panel(result, entrant) for entrant in entrants if entrant.clustering.heatmap]
-    return Errors(_heading(panels[0]), panels) if panels else None
+def view(result: EvaluationResult, summary: Summary) -> ErrorsView | None:
+    panels = [_panel(result, one) for one in summary.candidates if one.clustering.heatmap]
+    truth = result.truth
+    return ErrorsView(_heading(panels[0]), truth.name, panels) if truth and panels else None
 
 
-def _panel(result: EvaluationResult, entrant: Entrant) -> Panel:
-    classes, clusters = entrant.rows_of(result.classes), entrant.rows_of(result.clusters)
+def charts(view: ErrorsView) -> Iterator[LazyChart]:
+    for one in (panel.candidate for panel in view.panels):
+        if heatmap := one.clustering.heatmap:
+            build = partial(contingency_chart, heatmap, one, view.truth)
+            yield LazyChart("contingency", one.name, build)
+
+
+def contingency_chart(heatmap: Heatmap, candidate: Candidate, truth: str) -> alt.LayerChart:
+    """Return the counts, shaded by share of the class so that a small class shows as plainly."""
+    classes = _named(heatmap.classes, heatmap.other_classes)
+    clusters = _named(map(candidate.cluster_name, heatmap.clusters), heatmap.other_clusters)
+    width = min(64, max(12, WIDTH // len(clusters)))
+    height = min(40, max(12, min(width, 260 // len(classes))))
+    cells = [
+        {
+            "row": name,
+            "column": cluster,
+            "colour": candidate.colour,
+            "shade": 0.1 + 0.9 * rows / sum(counts),
+            "text": fitted_count(rows, int(width / 5.8)) if height > 13 else "",
+            "tip": f"Class {name}, cluster {cluster}: {counted(rows, 'row')}, "
+            f"{table_percent(rows / sum(counts))} of the class",
+        }
+        for name, counts in zip(classes, heatmap.counts, strict=True)
+        for cluster, rows in zip(clusters, counts, strict=True)
+        if rows
+    ]
+    # In a full table, hover values for the faintest cells would outweigh the rest of the page.
+    for cell in sorted(cells, key=itemgetter("shade"), reverse=True)[HOVERED_CELLS:]:
+        cell["tip"] = ""
+    titles = f"Cluster in {short(candidate.name, 24)}", f"Class in {short(truth, 20)}"
+    chart = grid_chart(cells, clusters, classes, (width, height), titles, 11 if height > 14 else 10)
+    chart.view = {"fill": "#f8f9fb"}
+    return chart
+
+
+def _named(labels: Iterable[str], others: int) -> list[str]:
+    return names([*labels, *[f"{count(others)} other"] * bool(others)], 16)
+
+
+def _panel(result: EvaluationResult, candidate: Candidate) -> ErrorPanel:
+    classes, clusters = candidate.rows_of(result.classes), candidate.rows_of(result.clusters)
     # Among thousands of groups, the worst shares all belong to groups of two or three rows.
     crowded = all(
         LISTED <= (table["size"] >= TINY).sum() < len(table) - LISTED
@@ -47,15 +95,15 @@ def _panel(result: EvaluationResult, entrant: Entrant) -> Panel:
         rows = (
             table.filter(pl.col("size") >= floor).drop_nulls(share).sort(share, maintain_order=True)
         )
-        return rows.head(LISTED if entrant.leader else LISTED_FOLDED).to_dicts()
+        return rows.head(LISTED if candidate.leader else LISTED_FOLDED).to_dicts()
 
-    return Panel(entrant, worst(classes, "recall"), worst(clusters, "purity"), floor)
+    return ErrorPanel(candidate, worst(classes, "recall"), worst(clusters, "purity"), floor)
 
 
-def _heading(panel: Panel) -> str:
-    name, pairs = label(panel.entrant.name), panel.entrant.clustering.pairs
+def _heading(panel: ErrorPanel) -> str:
+    name, pairs = label(panel.candidate.name), panel.candidate.clustering.pairs
     if pairs and not pairs.only_in_reference and not pairs.only_in_clustering:
-        one = panel.entrant.clustering
+        one = panel.candidate.clustering
         partly = ", on the rows that it clusters" if one.noise or one.missing else ""
         return f"{name} reproduces the classes exactly{partly}"
     scattered = [row["label"] for row in panel.classes if row["recall"] < 1]

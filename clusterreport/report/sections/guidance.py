@@ -1,10 +1,8 @@
 """What each metric means, and whether its conditions hold for this data."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from clusterreport.catalog import METRICS
-from clusterreport.catalog.entry import Advice, Family, Metric
-from clusterreport.report.lineup import lineup
+from clusterreport.catalog import METRICS, Advice, Family, Metric
 from clusterreport.report.summary import AnyResult, Summary
 from clusterreport.result.base import Entropies, PairCounts
 from clusterreport.result.evaluation import Check, EvaluationResult
@@ -12,8 +10,7 @@ from clusterreport.result.evaluation import Check, EvaluationResult
 Point = tuple[Advice, Check | None]
 
 
-@dataclass(frozen=True)
-class Guide:
+class Guide(NamedTuple):
     metric: Metric
     use: list[Point]
     avoid: list[Point]
@@ -24,8 +21,7 @@ class Guide:
         return sum(bool(check and check.holds) for _, check in self.avoid)
 
 
-@dataclass(frozen=True)
-class Shelf:
+class FamilyGuides(NamedTuple):
     """A family's guides. `lacks` names the option without which none of it could be scored."""
 
     family: Family
@@ -33,8 +29,7 @@ class Shelf:
     lacks: str | None
 
 
-@dataclass(frozen=True)
-class Worked:
+class Worked(NamedTuple):
     """The counts behind the scores of clustering `name`; `scores` are by metric."""
 
     name: str
@@ -45,7 +40,17 @@ class Worked:
     scores: dict[str, float]
 
 
-def shelves(result: AnyResult, summary: Summary) -> list[Shelf]:
+class GuidanceView(NamedTuple):
+    families: list[FamilyGuides]
+    worked: Worked | None
+
+
+def view(result: AnyResult, summary: Summary) -> GuidanceView | None:
+    families = _families(result, summary)
+    return GuidanceView(families, _worked(result, summary)) if families else None
+
+
+def _families(result: AnyResult, summary: Summary) -> list[FamilyGuides]:
     headline = {line.metric.key: line.headline for line in summary.lines}
     checks: dict[tuple[str, str], Check] = {}
     lacks: dict[Family, str] = {}
@@ -56,7 +61,7 @@ def shelves(result: AnyResult, summary: Summary) -> list[Shelf]:
         if result.features is None:
             lacks["intrinsic"] = "features"
         linked = {*result.slices["metric"].unique(), *result.agreement["metric"].unique()}
-        headline = dict.fromkeys(linked & {"ari", "moved_share"}, False) | headline
+        headline = {key: False for key in linked if METRICS[key].headline} | headline
 
     def points(metric: Metric, advice: tuple[Advice, ...]) -> list[Point]:
         return [(point, checks.get((metric.key, point.condition))) for point in advice]
@@ -67,22 +72,18 @@ def shelves(result: AnyResult, summary: Summary) -> list[Shelf]:
             use, avoid = points(metric, metric.use), points(metric, metric.avoid)
             guide = Guide(metric, use, avoid, headline.get(key, False))
             guides.setdefault(metric.family, []).append(guide)
-    found = [Shelf(family, entries, lacks.get(family)) for family, entries in guides.items()]
+    found = [FamilyGuides(family, entries, lacks.get(family)) for family, entries in guides.items()]
     first = "change" if result.kind == "comparison" else None
-    return sorted(found, key=lambda shelf: (shelf.lacks is not None, shelf.family != first))
+    return sorted(found, key=lambda one: (one.lacks is not None, one.family != first))
 
 
-def worked(result: AnyResult, summary: Summary) -> Worked | None:
+def _worked(result: AnyResult, summary: Summary) -> Worked | None:
     if isinstance(result, EvaluationResult):
-        first = lineup(result)[0].clustering
+        first = result.ranked[0]
         if result.truth is None or first.pairs is None or first.entropies is None:
             return None
-        name, reference, pairs, entropies = (
-            first.name,
-            result.truth.name,
-            first.pairs,
-            first.entropies,
-        )
+        name, reference = first.name, result.truth.name
+        pairs, entropies = first.pairs, first.entropies
     else:
         name, reference, pairs, entropies = "after", "before", result.pairs, result.entropies
     values = {

@@ -1,73 +1,98 @@
 """What sets each cluster apart, feature by feature."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
 
+import altair as alt
 import polars as pl
 
-from clusterreport.report.lineup import Entrant, Record
+from clusterreport.report.candidates import PALETTE, Candidate, Record
+from clusterreport.report.charts.grids import grid_chart
+from clusterreport.report.charts.style import LazyChart, names
+from clusterreport.report.summary import Summary
 from clusterreport.result.evaluation import EvaluationResult
-from clusterreport.text import decimals_for, label
+from clusterreport.text import decimals_for, label, number
 
 FEATURES = 8
 CLUSTERS = 15
 CLUSTERS_FOLDED = 6
 
 
-@dataclass(frozen=True)
-class Feature:
+class Feature(NamedTuple):
     name: str
     overall: float
     decimals: int
 
 
-@dataclass(frozen=True)
-class Panel:
+class ProfilePanel(NamedTuple):
     """The largest `clusters`, and their profile rows in `cells`, by cluster and feature."""
 
-    entrant: Entrant
+    candidate: Candidate
     features: list[Feature]
     clusters: list[Record]
     cells: dict[tuple[str, str], Record]
 
 
-@dataclass(frozen=True)
-class Profiles:
+class ProfilesView(NamedTuple):
     heading: str
-    panels: list[Panel]
+    panels: list[ProfilePanel]
 
 
-def profiles(result: EvaluationResult, entrants: list[Entrant]) -> Profiles | None:
-    panels = [panel for entrant in entrants if (panel := _panel(result, entrant)).cells]
-    return Profiles(_heading(panels[0]), panels) if panels else None
+def view(result: EvaluationResult, summary: Summary) -> ProfilesView | None:
+    panels = [panel for one in summary.candidates if (panel := _panel(result, one)).cells]
+    return ProfilesView(_heading(panels[0]), panels) if panels else None
 
 
-def _panel(result: EvaluationResult, entrant: Entrant) -> Panel:
-    table = entrant.rows_of(result.profiles)
-    clusters = entrant.rows_of(result.clusters)
+def charts(view: ProfilesView) -> Iterator[LazyChart]:
+    for panel in view.panels:
+        yield LazyChart("profiles", panel.candidate.name, partial(_chart, panel))
+
+
+def _chart(panel: ProfilePanel) -> alt.LayerChart:
+    columns = names(feature.name for feature in panel.features)
+    rows = names(panel.candidate.cluster_name(row["cluster"]) for row in panel.clusters)
+    cells = [
+        {
+            "row": row,
+            "column": column,
+            "text": number(cell["z"], 1),
+            "colour": PALETTE[cell["z"] > 0],
+        }
+        | {"shade": min(cell["distance"] / 2.5, 1), "tip": f"Mean {number(cell['mean'])}"}
+        for row, cluster in zip(rows, panel.clusters, strict=True)
+        for column, feature in zip(columns, panel.features, strict=True)
+        if (cell := panel.cells.get((cluster["cluster"], feature.name)))
+    ]
+    titles = "Standard deviations from the overall mean", "Cluster"
+    return grid_chart(cells, columns, rows, (36, 20), titles)
+
+
+def _panel(result: EvaluationResult, candidate: Candidate) -> ProfilePanel:
+    table = candidate.rows_of(result.profiles).with_columns(distance=pl.col("z").abs())
+    clusters = candidate.rows_of(result.clusters)
     clusters = clusters.filter(pl.col("cluster").is_in(table["cluster"].implode()))
-    clusters = clusters.head(CLUSTERS if entrant.leader else CLUSTERS_FOLDED)
+    clusters = clusters.head(CLUSTERS if candidate.leader else CLUSTERS_FOLDED)
     table = table.filter(pl.col("cluster").is_in(clusters["cluster"].implode()))
     # Each cluster's most telling feature comes before any cluster's second.
-    strength = pl.col("z").abs()
-    turn = strength.rank("ordinal", descending=True).over("cluster")
-    telling = table.sort(turn, -strength, maintain_order=True)["feature"].unique(
-        maintain_order=True
-    )
+    turn = pl.col("distance").rank("ordinal", descending=True).over("cluster")
+    ordered = table.sort(turn, -pl.col("distance"), maintain_order=True)
+    telling = ordered["feature"].unique(maintain_order=True)
     table = table.filter(pl.col("feature").is_in(telling.head(FEATURES).implode()))
     features = [
         Feature(name, rows["overall"][0], max(0, decimals_for(rows["mean"]) - 1))
         for (name,), rows in table.group_by("feature", maintain_order=True)
     ]
     cells = {(row["cluster"], row["feature"]): row for row in table.to_dicts()}
-    return Panel(entrant, features, clusters.to_dicts(), cells)
+    return ProfilePanel(candidate, features, clusters.to_dicts(), cells)
 
 
-def _heading(panel: Panel) -> str:
-    top = max(panel.cells.values(), key=lambda cell: abs(cell["z"]))
-    name = label(panel.entrant.name)
-    if abs(top["z"]) < 0.25:
+def _heading(panel: ProfilePanel) -> str:
+    top = max(panel.cells.values(), key=lambda cell: cell["distance"])
+    name = label(panel.candidate.name)
+    if top["distance"] < 0.25:
         return f"In {name}, no feature sets a cluster apart"
-    noise = top["cluster"] == panel.entrant.noise_label
+    noise = top["cluster"] == panel.candidate.noise_label
     who = "the noise" if noise else f"cluster {label(top['cluster'])}"
     level = "high" if top["z"] > 0 else "low"
     return f"In {name}, {who} stands out most, with {level} {label(top['feature'])}"

@@ -1,66 +1,27 @@
-"""The ranking on the first screen, and the scorecard."""
+"""The scorecard of an evaluation."""
 
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from clusterreport.catalog.entry import Metric
-from clusterreport.report.axis import Axis, axis_over
-from clusterreport.report.lineup import Entrant
-from clusterreport.report.scorecard import Cell, Line, decimals_of
+from clusterreport.report.candidates import Candidate
+from clusterreport.report.scorecard import Line
 from clusterreport.report.summary import Summary
 from clusterreport.result.evaluation import EvaluationResult
 from clusterreport.text import joined, label
 
-RANKED = 12
 COLUMNS = 6
 
 
-@dataclass(frozen=True)
-class Ranking:
-    """`yardstick` is what the truth itself scores; `more` clusterings are not drawn."""
-
-    metric: Metric
-    axis: Axis
-    rows: list[tuple[Entrant, Cell]]
-    yardstick: float | None
-    more: int
-
-
-@dataclass(frozen=True)
-class Scores:
-    """The clusterings, in `groups` that fit the width of the page."""
+class ScoresView(NamedTuple):
+    """The `first` candidates fit the width of the page; the `rest` fold away."""
 
     heading: str
-    groups: list[list[Entrant]]
+    first: list[Candidate]
+    rest: list[Candidate]
 
 
-def ranking(result: EvaluationResult, summary: Summary, entrants: list[Entrant]) -> Ranking | None:
-    line = summary.primary
-    if line is None or all(cell.value is None for cell in line.cells.values()):
-        return None
-    rows = [(entrant, line.cells[entrant.name]) for entrant in entrants[:RANKED]]
-    # Two decimals, as in the verdict, unless they would hide which of the first two leads.
-    few = decimals_of(line.metric, [c.value for _, c in rows if c.value is not None], least=2)
-    rough = [(entrant, replace(cell, decimals=few)) for entrant, cell in rows]
-    if len({c.text for _, c in rough[:2]}) == len(rough[:2]):
-        rows = rough
-    yardstick = (
-        result.truth.silhouette if result.truth and line.metric.key == "silhouette" else None
-    )
-    ends = [
-        end
-        for _, cell in rows
-        if (score := cell.score)
-        for end in (score.value, score.low, score.high, score.chance)
-    ]
-    axis = axis_over([*ends, yardstick], line.metric)
-    return Ranking(line.metric, axis, rows, yardstick, len(entrants) - len(rows))
-
-
-def scores(summary: Summary, entrants: list[Entrant]) -> Scores | None:
-    if not summary.lines:
-        return None
-    groups = [entrants[start : start + COLUMNS] for start in range(0, len(entrants), COLUMNS)]
-    return Scores(_heading(summary), groups)
+def view(_: EvaluationResult, summary: Summary) -> ScoresView | None:
+    first, rest = summary.candidates[:COLUMNS], summary.candidates[COLUMNS:]
+    return ScoresView(_heading(summary), first, rest) if summary.lines else None
 
 
 def _heading(summary: Summary) -> str:

@@ -1,25 +1,33 @@
 """Scores in each slice of the data, worst first."""
 
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
+from itertools import product
+from typing import NamedTuple
 
+import altair as alt
 import polars as pl
 
-from clusterreport.catalog import METRICS
-from clusterreport.catalog.entry import Metric
+from clusterreport.catalog import METRICS, Metric
 from clusterreport.report.axis import Axis, axis_over
-from clusterreport.report.lineup import Entrant, Record
+from clusterreport.report.candidates import Candidate, Record
+from clusterreport.report.charts.bars import bar_chart
+from clusterreport.report.charts.lines import Series, time_chart
+from clusterreport.report.charts.style import WIDTH, LazyChart
+from clusterreport.report.summary import Summary
 from clusterreport.result.evaluation import SMALL_SLICE, EvaluationResult, Slicing
-from clusterreport.text import label, number
+from clusterreport.text import counted, label, number
 
 # For all columns of `by` together.
 LISTED = 50
 PLOTTED = 1000
 
+DOTTED = 60
 
-@dataclass(frozen=True)
-class Slice:
+
+class Slice(NamedTuple):
     """`scores` are by clustering; `rows` are those scored for the first clustering."""
 
     name: str | None
@@ -28,32 +36,32 @@ class Slice:
     scores: dict[str, Record]
 
 
-@dataclass(frozen=True)
-class Panel:
+class SlicePanel(NamedTuple):
     """`timeline` has the latest slices in order of time, where they are dates."""
 
     slicing: Slicing
     worst: list[Slice]
     timeline: list[tuple[datetime, Slice]]
+    timeline_cut: bool
 
 
-@dataclass(frozen=True)
-class Slices:
+class SlicesView(NamedTuple):
+    """`small_below` is the number of rows that a slice needs, where a listed one has fewer."""
+
     heading: str
     metric: Metric
-    entrants: list[Entrant]
+    candidates: list[Candidate]
     axis: Axis
-    panels: list[Panel]
+    panels: list[SlicePanel]
+    small_below: int | None
 
 
-def slices(result: EvaluationResult, entrants: list[Entrant]) -> Slices | None:
-    scored = result.slices["metric"].unique(maintain_order=True).to_list()
+def view(result: EvaluationResult, summary: Summary) -> SlicesView | None:
+    scored = set(result.slices["metric"])
     if not scored:
         return None
-    metric = METRICS[
-        next(k for k in (result.verdict.metric or "ari", "ari", *scored) if k in scored)
-    ]
-    leaders = [entrant for entrant in entrants if entrant.leader]
+    metric = METRICS[next(key for key in (result.verdict.metric or "", *METRICS) if key in scored)]
+    leaders = [one for one in summary.candidates if one.leader]
     table = result.slices.filter(
         pl.col("metric") == metric.key, pl.col("clustering").is_in([e.name for e in leaders])
     )
@@ -61,19 +69,54 @@ def slices(result: EvaluationResult, entrants: list[Entrant]) -> Slices | None:
     plotted = PLOTTED // max(1, sum(slicing.temporal for slicing in result.slicings))
     panels = [_panel(table, one, leaders[0], metric, listed, plotted) for one in result.slicings]
     values = [s["value"] for panel in panels for one in panel.worst for s in one.scores.values()]
+    small = SMALL_SLICE if any(one.small for panel in panels for one in panel.worst) else None
     heading = _heading(panels, leaders[0], metric)
-    return Slices(heading, metric, leaders, axis_over(values, metric), panels)
+    return SlicesView(heading, metric, leaders, axis_over(values, metric), panels, small)
 
 
-def _badness(one: Slice, first: Entrant, metric: Metric) -> tuple[bool, bool, float]:
-    """Small slices go after the others, since chance alone makes them the extremes."""
+def charts(view: SlicesView) -> Iterator[LazyChart]:
+    for panel in view.panels:
+        bars = [
+            ("(missing)" if row.name is None else row.name, one.name, one.colour, score["value"])
+            for row in panel.worst
+            for one in view.candidates
+            if (score := row.scores.get(one.name))
+        ]
+        plain = partial(bar_chart, bars, view.metric.short)
+        build = partial(_timeline, view, panel) if panel.timeline else plain
+        yield LazyChart("slices", panel.slicing.by, build)
+
+
+def _timeline(view: SlicesView, panel: SlicePanel) -> alt.LayerChart:
+    series = [Series(one.name, one.colour, []) for one in view.candidates]
+    for (name, _, points), (moment, row) in product(series, panel.timeline):
+        if score := row.scores.get(name):
+            tip = f"{label(name, 20)}, {row.name}: {view.metric.short} {number(score['value'], 3)}"
+            points.append((moment, score["value"], f"{tip} on {counted(score['rows'], 'row')}"))
+    moments = [moment for moment, _ in panel.timeline]
+    dates = "%b %Y" if all(moment.day == 1 for moment in moments) else "%-d %b %Y"
+    if any(moment.hour or moment.minute for moment in moments):
+        dates = "%-d %b %H:%M"
+    # A long series needs the full width, and scrolls on a phone.
+    width, dots = (WIDTH, 30) if len(moments) <= DOTTED else (820, 0)
+    axis = {"title": view.metric.short, "tickCount": 5}
+    return time_chart(series, (width, 230), dates, axis, dots, "top")
+
+
+def _badness(one: Slice, first: Candidate, metric: Metric) -> tuple[bool, bool, float]:
+    """Return a sort key. Small slices go last, since chance alone makes them the extremes."""
     value = one.scores.get(first.name, {}).get("value")
     return value is None, one.small, (value or 0) * (1 if metric.higher_is_better else -1)
 
 
 def _panel(
-    table: pl.DataFrame, slicing: Slicing, first: Entrant, metric: Metric, listed: int, plotted: int
-) -> Panel:
+    table: pl.DataFrame,
+    slicing: Slicing,
+    first: Candidate,
+    metric: Metric,
+    listed: int,
+    plotted: int,
+) -> SlicePanel:
     by_name: dict[str | None, dict[str, Record]] = {}
     for row in table.filter(pl.col("by") == slicing.by).iter_rows(named=True):
         by_name.setdefault(row["slice"], {})[row["clustering"]] = row
@@ -84,11 +127,12 @@ def _panel(
     dated = [(when, one) for one in found if slicing.temporal and (when := _moment(one.name))]
     dated.sort(key=lambda point: point[0])
     found.sort(key=lambda one: _badness(one, first, metric))
-    return Panel(slicing, found[:listed], dated[-plotted:] if len(dated) > 1 else [])
+    timeline = dated[-plotted:] if len(dated) > 1 else []
+    return SlicePanel(slicing, found[:listed], timeline, slicing.slices > len(timeline) + 1)
 
 
 def _moment(name: str | None) -> datetime | None:
-    """A date, a time stamp or a month as an instant; None for the null slice or a time of day."""
+    """Return a date, time stamp or month as an instant; None for a null or a time of day."""
     for text in (name, f"{name}-01"):
         with suppress(ValueError):
             moment = datetime.fromisoformat(text or "")
@@ -96,10 +140,10 @@ def _moment(name: str | None) -> datetime | None:
     return None
 
 
-def _heading(panels: list[Panel], first: Entrant, metric: Metric) -> str:
-    candidates = [(panel.slicing, panel.worst[0]) for panel in panels if panel.worst]
-    if candidates:
-        slicing, worst = min(candidates, key=lambda pair: _badness(pair[1], first, metric))
+def _heading(panels: list[SlicePanel], first: Candidate, metric: Metric) -> str:
+    weakest = [(panel.slicing, panel.worst[0]) for panel in panels if panel.worst]
+    if weakest:
+        slicing, worst = min(weakest, key=lambda pair: _badness(pair[1], first, metric))
         value = worst.scores.get(first.name, {}).get("value")
         skipped = not worst.small and any(one.small for p in panels for one in p.worst)
         aside = ", small slices aside" * skipped

@@ -1,0 +1,55 @@
+"""The clusterings in the order, and the colours, that every part of a report uses."""
+
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from clusterreport.result.evaluation import Clustering, EvaluationResult
+
+# After Paul Tol's and Okabe and Ito's schemes for colour-blind readers, dark enough on white.
+PALETTE = ("#1f5fa8", "#d2691e", "#12876f", "#a8458f", "#8a7a12")
+GREY = "#8d96a1"
+LEADERS = 3
+
+Record = dict[str, Any]
+
+
+class Candidate(NamedTuple):
+    """A clustering at its `rank`, from 0. A `leader` is shown in full; the others fold away.
+
+    Noise is counted in neither `cluster_count` nor `clustered_rows`.
+    """
+
+    name: str
+    clustering: Clustering
+    rank: int
+    leader: bool
+    noise_label: str | None
+    cluster_count: int
+    clustered_rows: int
+
+    @property
+    def colour(self) -> str:
+        return PALETTE[self.rank] if self.leader else GREY
+
+    def rows_of(self, table: pl.DataFrame) -> pl.DataFrame:
+        return table.filter(clustering=self.name)
+
+    def cluster_name(self, cluster: str) -> str:
+        return "noise" if cluster == self.noise_label else cluster
+
+
+def ranked_candidates(result: EvaluationResult) -> list[Candidate]:
+    """Return the clusterings, best first. All are leaders if each can have its own colour."""
+    return [
+        Candidate(
+            one.name,
+            one,
+            rank,
+            rank < LEADERS or len(result.clusterings) <= len(PALETTE),
+            result.settings.noise_label if one.noise else None,
+            result.clusters_without_noise(one),
+            result.rows_without_noise(one),
+        )
+        for rank, one in enumerate(result.ranked)
+    ]

@@ -1,0 +1,88 @@
+"""Sampled rows on their first two principal components."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from itertools import cycle
+from math import dist
+from statistics import median
+
+import altair as alt
+
+from clusterreport.report.candidates import Record
+from clusterreport.report.charts.style import WIDTH, names, plot, text_width
+from clusterreport.result.evaluation import Projection
+
+_POINTS = 1200
+_FAINT = "#c9ced6"
+# Lighter than the clusterings' own colours, so that a label can be read on top of them.
+_TINTS = (
+    *("#5b93d3", "#f0a04b", "#4db39a", "#d97fb8", "#c2b23c", "#8fd0ee"),
+    *("#d9675f", "#9483d1", "#9ccb6b", "#b08968", "#f4b6c2", "#4f7f8f"),
+)
+
+
+def projection_chart(
+    projection: Projection, labels: Sequence[str | None], noise: str | None = None
+) -> alt.LayerChart:
+    """Return the points, with the largest groups tinted and named, and the rest grey."""
+    step = -(-len(labels) // _POINTS) or 1
+    xs, ys, labels = _unit(projection.x[::step]), _unit(projection.y[::step]), labels[::step]
+    sizes = Counter(name for name in labels if name is not None and name != noise)
+    largest = [name for name, _ in sizes.most_common(3 * len(_TINTS))]
+    reference = projection.truth or next(iter(projection.labels.values()))
+    tints = _tints(largest, labels, reference[::step])
+    points = [
+        {"x": x, "y": y, "tint": tints.get(name or "", _FAINT) if name is not None else _FAINT}
+        for x, y, name in zip(xs, ys, labels, strict=True)
+    ]
+    points.sort(key=lambda point: point["tint"] != _FAINT)
+    width, height = WIDTH - 20, 220
+    tags: list[Record] = []
+    boxes: list[tuple[float, float, float]] = []
+    for name, text in zip(largest, names(largest, 14), strict=True):
+        # The middle of a scattered group may be empty, so its name goes on the nearest member.
+        members = [(mx, my) for mx, my, n in zip(xs, ys, labels, strict=True) if n == name]
+        x, y = min(members, key=partial(dist, tuple(map(median, zip(*members, strict=True)))))
+        half = (0.55 * text_width(text) + 2) / width
+        x = min(max(x, half), 1 - half)
+        if all(abs(x - bx) > half + bh or abs(y - by) > 13 / height for bx, by, bh in boxes):
+            boxes.append((x, y, half))
+            tags.append({"x": x, "y": y, "text": text})
+    scale = alt.Scale(domain=[-0.04, 1.04], nice=False)
+    position: Record = {
+        xy: {"field": xy, "type": "quantitative", "scale": scale, "axis": None} for xy in "xy"
+    }
+    words = plot(tags).encode(text="text:N", **position)
+    return alt.LayerChart(
+        layer=[
+            plot(points)
+            .mark_circle(size=min(60, max(14, 8000 // len(points))), opacity=0.85, aria=False)
+            .encode(color=alt.Color("tint:N", scale=None), **position),
+            words.mark_text(
+                fontWeight="bold", stroke="white", strokeWidth=3, strokeJoin="round", aria=False
+            ),
+            words.mark_text(fontWeight="bold", aria=False),
+        ],
+        width=width,
+        height=height,
+    )
+
+
+def _tints(
+    groups: list[str], labels: Sequence[str | None], reference: Sequence[str | None]
+) -> dict[str, str]:
+    """Return each group's tint: that of the reference group it overlaps most, so panels compare."""
+    largest = Counter(name for name in reference if name is not None).most_common()
+    theirs = {name: tint for (name, _), tint in zip(largest, _TINTS, strict=False)}
+    tints: dict[str, str] = {}
+    for (name, other), _ in Counter(zip(labels, reference, strict=True)).most_common():
+        if name in groups and name not in tints and other in theirs:
+            tints[name] = theirs.pop(other)
+    spare = cycle(sorted(_TINTS, key=lambda tint: tint in tints.values()))
+    return {name: tints.get(name) or next(spare) for name in groups}
+
+
+def _unit(values: Sequence[float]) -> list[float]:
+    low, high = min(values, default=0), max(values, default=0)
+    return [round((value - low) / (high - low), 4) if high > low else 0.5 for value in values]

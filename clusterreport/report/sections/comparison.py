@@ -1,0 +1,114 @@
+"""What became of the ids and the clusters between two exports."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import altair as alt
+import polars as pl
+
+from clusterreport.report.candidates import GREY, PALETTE, Record
+from clusterreport.report.charts.bars import Block, Strip, strip_chart
+from clusterreport.report.charts.flows import flow_chart
+from clusterreport.report.charts.style import LazyChart
+from clusterreport.report.scorecard import Line
+from clusterreport.report.summary import Summary, untold_changes
+from clusterreport.result.comparison import ComparisonResult, Event
+from clusterreport.text import count, counted, joined
+
+EVENTS = 40
+CLUSTERS = 40
+
+_PHRASES = {
+    "split": ("split", "splits"),
+    "merged": ("merge", "merges"),
+    "emerged": ("new cluster", "new clusters"),
+    "disappeared": ("cluster gone", "clusters gone"),
+}
+
+
+class Part(NamedTuple):
+    name: str
+    meaning: str
+    colour: str | None
+    ids: int
+
+
+class ComparisonView(NamedTuple):
+    """`parts` divide the `ids` of either export; the listed flows carry the share `drawn`."""
+
+    result: ComparisonResult
+    lines: list[Line]
+    parts: list[Part]
+    ids: int
+    heading: str
+    changes: list[Event]
+    events: list[Event]
+    unlisted: int
+    drawn: float
+    before: list[Record]
+    after: list[Record]
+
+    def strip(self) -> alt.LayerChart:
+        blocks = [
+            Block(n, f"{name}: {counted(n, 'id')}", colour) for name, _, colour, n in self.parts
+        ]
+        return strip_chart([Strip(blocks)], thickness=40)
+
+    def flows(self, width: int = 240) -> alt.LayerChart:
+        return flow_chart(self.result, width)
+
+
+def view(result: ComparisonResult, summary: Summary) -> ComparisonView:
+    ids = result.membership
+    parts = [Part("In both", "labelled in both exports", PALETTE[0], ids.both)]
+    if ids.moved is not None:
+        parts = [
+            Part("Stayed", "in the same cluster", PALETTE[0], ids.both - ids.moved),
+            Part("Moved", "in a different cluster", PALETTE[1], ids.moved),
+        ]
+    parts.append(Part("Entered", "labelled only after", GREY, ids.entered))
+    parts.append(Part("Left", "labelled only before", None, ids.left))
+    total = sum(part.ids for part in parts)
+    events = list(result.events[:EVENTS])
+    kept = pl.when(pl.col("partner").is_not_null()).then(pl.col("overlap") / pl.col("size"))
+    clusters = result.clusters.with_columns(kept=kept)
+    before, after = (
+        clusters.filter(pl.col("side") == side).head(CLUSTERS).to_dicts()
+        for side in ("before", "after")
+    )
+    return ComparisonView(
+        result,
+        summary.lines,
+        parts,
+        total,
+        _heading(result.event_counts),
+        untold_changes(result),
+        events,
+        sum(result.event_counts.values()) - len(events),
+        int(result.flows["rows"].sum()) / total,
+        before,
+        after,
+    )
+
+
+def charts(view: ComparisonView) -> Iterator[LazyChart]:
+    yield LazyChart("flows", "Ids from cluster to cluster", view.flows)
+
+
+def exports_heading(result: ComparisonResult, _: Summary) -> str:
+    ids, both = result.membership, count(result.membership.both)
+    if not ids.entered and not ids.left:
+        return f"Both exports label the same {both} ids"
+    return (
+        f"{both} ids are in both exports; {count(ids.entered)} entered and {count(ids.left)} left"
+    )
+
+
+def _heading(counts: dict[str, int]) -> str:
+    changes = [
+        f"{count(n)} {say[n > 1]}" for kind, say in _PHRASES.items() if (n := counts.get(kind))
+    ]
+    if not changes:
+        return "No cluster split, merged, emerged or disappeared"
+    survived = counts.get("survived")
+    return f"{joined(changes)}; {count(survived) if survived else 'none'} survived"

@@ -1,0 +1,12 @@
+"""Whether the requirements are met."""
+
+from clusterreport.report.summary import AnyResult, Summary
+
+
+def view(result: AnyResult, summary: Summary) -> str | None:
+    """Return the heading: the gates themselves are laid out as they are stored."""
+    if summary.failed:
+        return summary.alarm
+    if skipped := sum(gate.skipped for gate in result.gates):
+        return f"No gate failed; {skipped} of {len(result.gates)} could not be checked"
+    return "Every gate passed" if result.gates else None
