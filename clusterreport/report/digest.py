@@ -23,12 +23,11 @@ _NAME_WIDTH = 18
 _LISTED = 6
 
 
-class Grid(NamedTuple):
-    """A table of text. The first column names the row; `best` has the (row, column) to mark."""
+class Column(NamedTuple):
+    """A column of a table: its head, then its cells. `best` has the indexes of those to mark."""
 
-    head: list[str]
-    rows: list[list[str]]
-    best: frozenset[tuple[int, int]] = frozenset()
+    texts: list[str]
+    best: Sequence[int] = ()
 
 
 class Digest(NamedTuple):
@@ -36,14 +35,14 @@ class Digest(NamedTuple):
 
     summary: Summary
     failures: list[str]
-    grids: list[Grid]
+    tables: list[list[Column]]
     key: list[str]
     lists: dict[str, list[str]]
     footer: str
 
     @property
     def marks_best(self) -> bool:
-        return any(grid.best for grid in self.grids)
+        return any(column.best for table in self.tables for column in table)
 
 
 def digest_of(result: AnyResult) -> Digest:
@@ -51,10 +50,10 @@ def digest_of(result: AnyResult) -> Digest:
     lines = summary.primary_first
     key: list[str] = []
     if isinstance(result, EvaluationResult) and (len(summary.names) > 1 or not lines):
-        grids = _by_clustering(summary, lines)
+        tables = _by_clustering(summary, lines)
         key += [f"{m.short}: {m.name}" for line in lines if (m := line.metric).short.isupper()]
     else:
-        grids = [_by_metric(lines)] if lines else []
+        tables = [_by_metric(lines)] if lines else []
     lists = {"Worth knowing": _first([f.text for f in result.findings], TOP_FINDINGS + 1)}
     if isinstance(result, ComparisonResult):
         heading = "Other changes" if result.findings else "What changed"
@@ -72,7 +71,7 @@ def digest_of(result: AnyResult) -> Digest:
     return Digest(
         summary,
         [g.text if g.rule in g.text else f"{g.rule}: {g.text}" for g in summary.failed],
-        grids,
+        tables,
         key,
         {heading: items for heading, items in lists.items() if items},
         " · ".join([label(result.title, 120), *summary.facts]),
@@ -104,48 +103,32 @@ def _arrow(line: Line) -> str:
     return "" if line.metric.higher_is_better else " ↓"
 
 
-def _by_metric(lines: Sequence[Line]) -> Grid:
+def _by_metric(lines: Sequence[Line]) -> list[Column]:
     rows = [
-        [line.metric.title + _arrow(line), cell.text, cell.interval, cell.chance]
+        (line.metric.title + _arrow(line), cell.text, cell.interval, cell.chance_text)
         for line in lines
         for cell in line.cells.values()
     ]
-    head = ["Metric", "Score", "95% interval", "By chance"]
-    used = [index for index in range(len(head)) if any(row[index] for row in rows)]
-    return Grid([head[index] for index in used], [[row[index] for index in used] for row in rows])
+    columns = zip(("Metric", "Score", "95% interval", "By chance"), *rows, strict=True)
+    return [Column(list(texts)) for texts in columns if any(texts[1:])]
 
 
-def _by_clustering(summary: Summary, lines: Sequence[Line]) -> list[Grid]:
+def _by_clustering(summary: Summary, lines: Sequence[Line]) -> list[list[Column]]:
     """Return a row for each clustering, in as many tables as it takes to stay in the width."""
-    names = ["Clustering", *(label(name, _NAME_WIDTH) for name in summary.names)]
-    columns: list[tuple[list[str], list[bool]]] = [
-        (["Clusters", *(count(one.cluster_count) for one in summary.candidates)], [])
-    ]
+    names = Column(["Clustering", *(label(name, _NAME_WIDTH) for name in summary.names)])
+    columns = [Column(["Clusters", *(count(one.cluster_count) for one in summary.candidates)])]
     for line in lines:
-        cells = list(line.cells.values())
-        head = line.metric.short + _arrow(line)
-        columns.append(([head, *(cell.text for cell in cells)], [cell.best for cell in cells]))
+        cells = line.cells.values()
+        best = [index for index, cell in enumerate(cells, 1) if cell.best]
+        columns.append(Column([line.metric.short + _arrow(line), *(c.text for c in cells)], best))
         if line is summary.primary and any(cell.interval for cell in cells):
-            columns.append((["95% interval", *(cell.interval for cell in cells)], []))
-    tables: list[list[tuple[list[str], list[bool]]]] = []
-    room = 0
-    for texts, best in columns:
-        width = 2 + max(len(texts[0]), any(best) + max(map(len, texts[1:])))
+            columns.append(Column(["95% interval", *(cell.interval for cell in cells)]))
+    tables, room = [], 0
+    for column in columns:
+        width = 2 + max(len(column.texts[0]), bool(column.best) + max(map(len, column.texts[1:])))
         if width > room:
-            tables.append([(names, [])])
-            room = _WIDTH - max(map(cell_len, names))
-        tables[-1].append((texts, best))
+            tables.append([names])
+            room = _WIDTH - max(map(cell_len, names.texts))
+        tables[-1].append(column)
         room -= width
-    return [
-        Grid(
-            [texts[0] for texts, _ in table],
-            [list(row) for row in zip(*(texts[1:] for texts, _ in table), strict=True)],
-            frozenset(
-                (row, column)
-                for column, (_, best) in enumerate(table)
-                for row, marked in enumerate(best)
-                if marked
-            ),
-        )
-        for table in tables
-    ]
+    return tables

@@ -2,7 +2,7 @@
 
 import re
 
-from clusterreport.report.digest import Grid, digest_of
+from clusterreport.report.digest import Column, digest_of
 from clusterreport.report.summary import AnyResult
 from clusterreport.text import visible
 
@@ -18,7 +18,7 @@ def markdown(result: AnyResult) -> str:
     if short.failures:
         blocks += [f"**{summary.alarm}**", _bullets(short.failures)]
     blocks.append(f"**{_escape(summary.answer)}** {_escape(summary.support)}".rstrip())
-    blocks += map(_table, short.grids)
+    blocks += map(_table, short.tables)
     if key := ["Bold: best"] * short.marks_best + short.key:
         blocks.append(" · ".join(key))
     for heading, items in short.lists.items():
@@ -37,13 +37,11 @@ def _bullets(items: list[str]) -> str:
     return "\n".join(f"- {_escape(item)}" for item in items)
 
 
-def _table(grid: Grid) -> str:
-    rows = [list(map(_escape, row)) for row in (grid.head, *grid.rows)]
-    for row, column in grid.best:
-        rows[row + 1][column] = f"**{rows[row + 1][column]}**"
-    first, *widths = (max(3, *map(len, column)) for column in zip(*rows, strict=True))
-    rows.insert(1, ["-" * first, *("-" * (width - 1) + ":" for width in widths)])
-    return "\n".join(
-        f"| {' | '.join([name.ljust(first), *map(str.rjust, cells, widths)])} |"
-        for name, *cells in rows
-    )
+def _table(table: list[Column]) -> str:
+    columns: list[list[str]] = []
+    for texts, best in table:
+        cells = [f"**{_escape(t)}**" if i in best else _escape(t) for i, t in enumerate(texts)]
+        width = max(3, *map(len, cells))
+        cells.insert(1, "-" * (width - 1) + (":" if columns else "-"))
+        columns.append([cell.rjust(width) if columns else cell.ljust(width) for cell in cells])
+    return "\n".join(f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))

@@ -4,6 +4,7 @@ import re
 from base64 import b64encode
 from functools import cache
 from hashlib import sha256
+from inspect import getmembers
 from pathlib import Path
 from typing import Any
 
@@ -14,24 +15,17 @@ from markupsafe import Markup
 from clusterreport import text
 from clusterreport.catalog import FAMILIES
 from clusterreport.report.scorecard import footnotes
-from clusterreport.report.sections import Shown, shown_sections
+from clusterreport.report.sections import Section, section_views
 from clusterreport.report.summary import TOP_FINDINGS, AnyResult, summarise
 from clusterreport.report.svg import inline_svg
-from clusterreport.result.evaluation import EvaluationResult
 
 _PACKAGE = Path(__file__).parents[1]
 
 
 def html(result: AnyResult, *, framed: bool = False) -> str:
     summary = summarise(result)
-    rows = (
-        result.rows
-        if isinstance(result, EvaluationResult)
-        else result.before.rows + result.membership.entered
-    )
-    context = {"result": result, "summary": summary, "digits": len(text.count(rows))}
-    sections = shown_sections(result, summary)
-    return render(result.title, summary.facts, sections, framed=framed, **context)
+    views = section_views(result, summary)
+    return render(result.title, summary.facts, views, result=result, summary=summary, framed=framed)
 
 
 def notebook(result: AnyResult) -> str:
@@ -40,16 +34,15 @@ def notebook(result: AnyResult) -> str:
     return frame.render(title=result.title, page=Markup.escape(html(result, framed=True)))
 
 
-def render(title: str, facts: list[str], sections: list[Shown], **context: Any) -> str:
+def render(title: str, facts: list[str], sections: dict[Section[Any], Any], **context: Any) -> str:
     """Return a page of `sections`. A template gets its `view`, all `views` by id, and `chart`."""
-    panels = [panel for section in sections for panel in section.charts]
+    panels = [panel for section, view in sections.items() for panel in section.charts(view)]
 
     def chart(name: str, title: str | None = None, **options: Any) -> Any:
         """Return the panel of `result.charts[name]` that has this title, or else its first."""
-        panel = next(one for one in panels if one.name == name and title in (None, one.title))
-        return panel.build(**options)
+        return next(build for n, t, build in panels if n == name and title in (None, t))(**options)
 
-    context |= {"chart": chart, "views": {section.id: section.view for section in sections}}
+    context |= {"chart": chart, "views": {one.id: view for one, view in sections.items()}}
     shell = _environment().get_template("shell.html")
     # Checking each piece of a chart against the schema takes longer than drawing it.
     with debug_mode(False):
@@ -70,16 +63,8 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         optimized=False,
     )
-    written = (
-        *(text.label, text.capital, text.count, text.counted),
-        *(text.joined, text.number, text.against, text.option, text.timestamp),
-    )
-    jinja.filters.update(
-        {write.__name__: write for write in written},
-        percent=text.table_percent,
-        svg=inline_svg,
-        subscripts=_subscripts,
-    )
+    # Templates write names and numbers with the functions of `text`, and with nothing else.
+    jinja.filters.update(getmembers(text, callable), svg=inline_svg, subscripts=_subscripts)
     style, script = (
         _unindented("".join(p.read_text("utf-8") for p in sorted(folder.glob(f"assets/*.{kind}"))))
         for kind in ("css", "js")

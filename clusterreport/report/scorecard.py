@@ -4,42 +4,36 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from clusterreport.catalog import METRICS, Metric
+from clusterreport.report.candidates import Record
 from clusterreport.result.base import Result, Score
 from clusterreport.text import decimals_for, number, table_interval
 
 
-class Cell(NamedTuple):
-    score: Score | None
+class Cell(Score):
+    """A score as a table writes it. It is `best` if no other beats it and some other trails."""
+
     decimals: int
     best: bool
 
     @property
-    def value(self) -> float | None:
-        return self.score.value if self.score else None
-
-    @property
-    def note(self) -> str | None:
-        return self.score.note if self.score else None
-
-    @property
     def estimated(self) -> bool:
-        return self.score is not None and self.value is not None and not self.score.exact
+        return self.value is not None and not self.exact
 
     @property
     def text(self) -> str:
-        if self.value is None:
-            return "n/a"
-        return "≈" * self.estimated + number(self.value, self.decimals)
+        return (
+            "n/a"
+            if self.value is None
+            else "≈" * self.estimated + number(self.value, self.decimals)
+        )
 
     @property
     def interval(self) -> str:
-        return table_interval(self.score.low, self.score.high, self.decimals) if self.score else ""
+        return table_interval(self.low, self.high, self.decimals)
 
     @property
-    def chance(self) -> str:
-        if self.score is None or self.score.chance is None:
-            return ""
-        return number(self.score.chance, self.decimals)
+    def chance_text(self) -> str:
+        return "" if self.chance is None else number(self.chance, self.decimals)
 
 
 class Line(NamedTuple):
@@ -57,27 +51,25 @@ class Line(NamedTuple):
 
 def score_lines(result: Result, names: Sequence[str], primary: str | None = None) -> list[Line]:
     """Return a line for each metric, in the catalog's order. Those asked for are all headlines."""
-    found = {(row["metric"], row["clustering"]): Score(**row) for row in result.scores.to_dicts()}
-    scored, chosen = set(result.scores["metric"]), bool(result.settings.metrics)
-    return [
-        Line(
-            metric,
-            _cells(metric, {name: found.get((key, name)) for name in names}),
-            chosen or metric.headline or key == primary,
-        )
-        for key, metric in METRICS.items()
-        if key in scored
-    ]
+    lines, chosen = [], bool(result.settings.metrics)
+    scored = result.scores.rows_by_key("metric", named=True, include_key=True)
+    for key, metric in METRICS.items():
+        if key in scored:
+            headline = chosen or metric.headline or key == primary
+            lines.append(Line(metric, _cells(metric, scored[key], names), headline))
+    return lines
 
 
-def _cells(metric: Metric, scores: dict[str, Score | None]) -> dict[str, Cell]:
-    values = {n: s.value for n, s in scores.items() if s is not None and s.value is not None}
+def _cells(metric: Metric, rows: list[Record], names: Sequence[str]) -> dict[str, Cell]:
+    unscored: Record = {"metric": metric.key, "value": None, "rows": 0}
+    scores = {n: unscored | {"clustering": n} for n in names} | {r["clustering"]: r for r in rows}
+    values = {row["clustering"]: row["value"] for row in rows if row["value"] is not None}
     decimals = decimals_of(metric, list(values.values()))
     top = (max if metric.higher_is_better else min)(values.values(), default=0.0)
     best = {name for name, value in values.items() if abs(value - top) <= 1e-12 * abs(top)}
     if len(best) == len(values):
         best = set()
-    return {name: Cell(score, decimals, name in best) for name, score in scores.items()}
+    return {n: Cell(**row, decimals=decimals, best=n in best) for n, row in scores.items()}
 
 
 def decimals_of(metric: Metric, values: Sequence[float], least: int = 3) -> int:

@@ -22,6 +22,7 @@ class Summary(NamedTuple):
     `primary` is the line that decides the verdict. `alarm` counts the `failed` gates in words.
     """
 
+    rows: int
     facts: list[str]
     failed: list[Gate]
     alarm: str
@@ -48,7 +49,7 @@ class Summary(NamedTuple):
 
 def summarise(result: AnyResult) -> Summary:
     if isinstance(result, EvaluationResult):
-        facts, candidates = _facts(result), ranked_candidates(result)
+        rows, facts, candidates = result.rows, _facts(result), ranked_candidates(result)
         answer = result.verdict.headline, result.verdict.support
         names = [candidate.name for candidate in candidates]
         lines = score_lines(result, names, result.verdict.metric)
@@ -58,6 +59,7 @@ def summarise(result: AnyResult) -> Summary:
             f"{side}: {label(export.name, 40)}, {counted(export.rows, 'row')}"
             for side, export in (("before", result.before), ("after", result.after))
         ]
+        rows = max(result.before.rows, result.after.rows)
         answer, candidates = (result.headline, result.support), []
         names = result.scores["clustering"].unique(maintain_order=True).to_list()
         lines = score_lines(result, names)
@@ -65,7 +67,7 @@ def summarise(result: AnyResult) -> Summary:
         lines.sort(key=lambda line: line is not primary)
     failed = [gate for gate in result.gates if not gate.passed]
     alarm = f"{count(len(failed))} of {counted(len(result.gates), 'gate')} failed"
-    return Summary(facts, failed, alarm, *answer, names, candidates, lines, primary)
+    return Summary(rows, facts, failed, alarm, *answer, names, candidates, lines, primary)
 
 
 def untold_changes(result: ComparisonResult) -> list[Event]:

@@ -5,11 +5,10 @@ from collections import defaultdict
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-import altair as alt
 import vl_convert
 from markupsafe import Markup
 
-from clusterreport.report.charts.style import styled
+from clusterreport.report.charts.style import CONFIG, Chart
 from clusterreport.text import visible
 
 _UNUSED = ("class", "role", "aria-roledescription", "aria-hidden", "aria-label", "font-family")
@@ -18,15 +17,13 @@ _LONG_DECIMAL = re.compile(r"(\.\d\d)\d+(?![\de])")
 _POSITION = re.compile(r"translate\(([-\d.e]+),([-\d.e]+)\)")
 
 
-def inline_svg(
-    chart: alt.Chart | alt.LayerChart, description: str, stretch: bool = False
-) -> Markup:
+def inline_svg(chart: Chart, description: str, stretch: bool = False) -> Markup:
     """Return the chart as one image for a screen reader, whose marks keep their hover values.
 
     The page scales a chart as a whole. With `stretch` only its plot widens, while its text and
     dots keep their size, so one drawing serves a phone and a desktop.
     """
-    spec = styled(chart).to_dict(validate=False) | ({"padding": 0} if stretch else {})
+    spec = chart.to_dict(validate=False) | {"config": CONFIG, "padding": 0 if stretch else 5}
     drawn = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
     root = ElementTree.fromstring(drawn.replace(' xmlns="http://www.w3.org/2000/svg"', "", 1))
     _compact(root, spec["width"] if stretch else 0)

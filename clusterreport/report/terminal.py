@@ -2,10 +2,10 @@
 
 from rich import box
 from rich.console import Group, RenderableType
-from rich.table import Column, Table
+from rich.table import Table
 from rich.text import Text
 
-from clusterreport.report.digest import Grid, digest_of
+from clusterreport.report.digest import Column, digest_of
 from clusterreport.report.summary import AnyResult
 from clusterreport.text import visible
 
@@ -19,8 +19,8 @@ def terminal(result: AnyResult) -> RenderableType:
     parts.append(_text(summary.answer, "bold"))
     if summary.support:
         parts.append(_text(summary.support))
-    for grid in short.grids:
-        parts += ["", _table(grid)]
+    for columns in short.tables:
+        parts += ["", _table(columns)]
     if key := ["* best"] * short.marks_best + short.key:
         parts.append(_text(" · ".join(key), "dim"))
     for heading, items in short.lists.items():
@@ -34,20 +34,18 @@ def _text(text: str, style: str = "") -> Text:
 
 
 def _bullets(items: list[str]) -> Table:
-    table = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 1))
+    table = Table.grid(padding=(0, 1))
+    table.add_column(no_wrap=True)
     for item in items:
         table.add_row("•", _text(item))
     return table
 
 
-def _table(grid: Grid) -> Table:
+def _table(columns: list[Column]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-
-    def cell(text: str, row: int, column: int) -> Text:
-        return _text(f"*{text}", "bold") if (row, column) in grid.best else _text(text)
-
-    for column, head in enumerate(grid.head):
-        table.add_column(_text(head), justify="right" if column else "left", overflow="fold")
-    for row, texts in enumerate(grid.rows):
-        table.add_row(*(cell(text, row, column) for column, text in enumerate(texts)))
+    for index, (texts, _) in enumerate(columns):
+        table.add_column(_text(texts[0]), justify="right" if index else "left", overflow="fold")
+    for row in range(1, len(columns[0].texts)):
+        cells = [(texts[row], row in best) for texts, best in columns]
+        table.add_row(*(_text(f"*{text}", "bold") if best else _text(text) for text, best in cells))
     return table

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 import vl_convert
 
+import clusterreport as cr
 from clusterreport.report.candidates import ranked_candidates
 from clusterreport.report.charts.flows import flow_chart
 from clusterreport.report.sections import charts
@@ -82,3 +83,19 @@ def test_large_counts_are_rounded_to_fit_their_cells():
 def test_the_flow_diagram_carries_every_id_once():
     bands = [tip for tip in tips(flow_chart(cases.result("changed"))) if "→" in tip]
     assert sum(int(tip.split()[-2].replace(",", "")) for tip in bands) == 5000
+
+
+def test_the_ranking_marks_chance_and_the_truths_own_silhouette():
+    data = {"truth": [0, 0, 0, 1, 1, 1], "pred": [0, 0, 1, 1, 1, 1], "one": [0] * 6}
+    data["x"] = [0.0, 1, 2, 8, 9, 10]
+    options = {"truth": "truth", "pred": ["pred", "one"], "features": "x"}
+    for primary, words in [
+        ("ari", {"chance", "perfect"}),
+        ("silhouette", {"the truth itself", "n/a", "perfect"}),
+        ("rand", {"perfect"}),
+    ]:
+        result = cr.evaluate(data, primary=primary, metrics=primary, **options)
+        root = ElementTree.fromstring(inline_svg(result.charts["scores"], "", stretch=True))
+        assert words == {"chance", "perfect", "the truth itself", "n/a"} & set(root.itertext())
+        marks = [layer.mark.type for layer in result.charts["scores"].layer]
+        assert ("tick" in marks) == (primary == "rand")

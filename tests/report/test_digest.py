@@ -113,3 +113,10 @@ def test_text_outputs_do_not_load_altair():
         "sys.exit('altair' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], cwd=cases.SAMPLES.parent).returncode == 0
+
+
+def test_a_change_that_a_finding_tells_is_not_told_again():
+    result = cases.result("changed")
+    gone, split = result.events[:2]
+    assert [markdown(result).count(event.text) for event in (gone, split)] == [1, 1]
+    assert markdown(result.model_copy(update={"findings": ()})).count(gone.text) == 1

@@ -20,6 +20,8 @@ _VISIBLE = 0.001
 _OTHER, _ABSENT = -2, -1
 _SIDES = ("before", "after")
 
+_Bands = Counter[tuple[int, int, bool]]
+
 
 class _Node(NamedTuple):
     name: str
@@ -59,23 +61,13 @@ def flow_chart(result: ComparisonResult, width: int = 240) -> alt.LayerChart:
         ]
     x = alt.X("x:Q", axis=None, scale=alt.Scale(domain=[0, 1]))
     scale = alt.Scale(domain=[bottom, 0], nice=False)
-    span: Record = {
-        "x": x,
-        "y": alt.Y("top:Q", axis=None, scale=scale, stack=None),
-        "y2": "bottom:Q",
-    }
+    y = alt.Y("top:Q", axis=None, scale=scale, stack=None)
+    span: Record = {"x": x, "y": y, "y2": "bottom:Q"}
     colours = alt.Scale(domain=[*kinds, "entered or left"], range=[*PALETTE[: len(kinds)], GREY])
     legend = alt.Legend(title=None, orient="bottom", symbolType="square")
-    layers = [
-        plot(ribbons)
-        .mark_area(interpolate="basis", opacity=0.5)
-        .encode(
-            color=alt.Color("kind:N", scale=colours, legend=legend),
-            detail="band:N",
-            **HOVER,
-            **span,
-        )
-    ]
+    colour = alt.Color("kind:N", scale=colours, legend=legend)
+    areas = plot(ribbons).mark_area(interpolate="basis", opacity=0.5)
+    layers = [areas.encode(color=colour, detail="band:N", **HOVER, **span)]
     for side, column in enumerate(columns):
         nodes = [
             {"x": side, "top": node.top, "bottom": node.top + max(node.rows * unit, 1)}
@@ -110,21 +102,17 @@ def _named(result: ComparisonResult, side: str) -> list[str]:
     return [name for name in by_size if name in chosen]
 
 
-def _bands(result: ComparisonResult, named: list[list[str]]) -> Counter[tuple[int, int, bool]]:
+def _bands(result: ComparisonResult, named: list[list[str]]) -> _Bands:
     """Return the ids counted by the node they leave, the node they reach, and if they stayed."""
     before, after = ({None: _ABSENT, **{n: i for i, n in enumerate(side)}} for side in named)
-    bands: Counter[tuple[int, int, bool]] = Counter()
+    bands: _Bands = Counter()
     for source, target, rows, matched in result.flows.iter_rows():
         bands[before.get(source, _OTHER), after.get(target, _OTHER), matched] += rows
     return bands
 
 
 def _stack(
-    order: list[int],
-    side: int,
-    named: list[str],
-    bands: Counter[tuple[int, int, bool]],
-    unit: float,
+    order: list[int], side: int, named: list[str], bands: _Bands, unit: float
 ) -> dict[int, _Node]:
     *shown, other, absent = names([*named, "others", ("entered", "left")[side]], 14)
     titles = {**dict(enumerate(shown)), _OTHER: other, _ABSENT: absent}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import altair as alt
 
 from clusterreport.report.candidates import Record
-from clusterreport.report.charts.style import HOVER, INK, plot, text_width
+from clusterreport.report.charts.style import HOVER, INK, from_rows, plot, text_width
 
 
 def grid_chart(
@@ -30,12 +30,12 @@ def grid_chart(
         x=alt.X("column:N", scale={"domain": columns}, title=titles[0], axis=top),
         y=alt.Y("row:N", scale={"domain": rows}, title=titles[1], axis=plain),
     )
-    shades = base.mark_rect(stroke="white", fillOpacity={"expr": "datum.shade"})
-    ink = {"color": {"expr": f"datum.shade > .685 ? 'white' : '{INK}'"}, "aria": False}
+    shades = base.mark_rect(stroke="white", **from_rows(fill="colour", fillOpacity="shade"))
+    ink: Record = {"color": {"expr": f"datum.shade > .685 ? 'white' : '{INK}'"}, "aria": False}
     texts: Record = {"text": {"fontSize": max(10, font_size - 1)}}
     if any(cell.get("note") for cell in cells):
         texts = {"text": {"fontSize": 13, "fontWeight": "bold", "dy": -7}, "note": {"dy": 8}}
-    layers = [shades.encode(fill=alt.Fill("colour:N", scale=None), **HOVER)] + [
+    layers = [shades.encode(**HOVER)] + [
         base.transform_filter(f"datum.{field}").mark_text(**ink, **style).encode(text=f"{field}:N")
         for field, style in texts.items()
     ]

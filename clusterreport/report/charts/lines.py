@@ -2,70 +2,76 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import altair as alt
 
 from clusterreport.report.candidates import PALETTE, Record
-from clusterreport.report.charts.style import HOVER, INK, WIDTH, inert, names, plot
+from clusterreport.report.charts.style import HOVER, INK, WIDTH, names, plot
+from clusterreport.result.run import MAX_TREND
 
 _DASHES = [[1, 0], [6, 3], [2, 2], [8, 3, 2, 3], [1, 4]]
 _FAILED = "#b0231a"
 _SHORT_NAME = 14
+_FEW = 60
 
 
-class Series(NamedTuple):
-    """Each of `points` is a moment, its value and its hover text. A null value leaves a gap."""
+class Point(NamedTuple):
+    """A null `value` leaves a gap in the `line`. `text` is the value in words, shown on hover."""
 
-    name: str
+    line: str
     colour: str
-    points: list[tuple[datetime, float | None, str]]
+    time: datetime
+    value: float | None
+    text: str
 
 
 def time_chart(
-    series: Sequence[Series],
-    size: tuple[int, int],
-    dates: str,
-    y_axis: Record,
-    dot_size: int,
-    legend_side: Literal["top", "bottom"],
-    failed: Sequence[datetime] = (),
+    points: Sequence[Point], y_axis: Record, *, small: bool, failed: Sequence[datetime] = ()
 ) -> alt.LayerChart:
-    """Return a line for each series, and an upright one at each moment in `failed`.
+    """Return the points joined in lines, with an upright line at each time in `failed`.
 
-    `dates` is the format of the ticks. With a `dot_size` of 0 there are no dots, and no hover.
+    A `small` chart is one of several in a row. Another is wide if it is long, and then scrolls.
     """
-    order = names((one.name for one in series), 24)
-    rows: list[Record] = [
-        {"time": moment.timestamp() * 1000, "line": name, "value": value, "tip": inert(tip)}
-        for name, one in zip(order, series, strict=True)
-        for moment, value, tip in one.points
+    tints = {point.line: point.colour for point in points}
+    shown = dict(zip(tints, names(tints, 24), strict=True))
+    order, times = list(shown.values()), sorted({point.time for point in points})
+    width, height = (230, 140) if small else (WIDTH if len(times) <= _FEW else 820, 230)
+    dates, stamp = "%-d %b" if small else "%-d %b %Y", "%Y-%m-%d"
+    if any(time.hour or time.minute for time in times):
+        dates, stamp = "%-d %b %H:%M", "%Y-%m-%d %H:%M"
+    elif all(time.day == 1 for time in times) or (small and (times[-1] - times[0]).days > 300):
+        dates = "%b %Y"
+    rows = [
+        {"time": time.timestamp() * 1000, "line": shown[line], "value": value}
+        | {"tip": f"{time:{stamp}}, {shown[line]}: {text}"}
+        for line, _, time, value, text in points
     ]
-    # Ticks on the data's own moments: round dates between them would name no slice or run.
-    times = sorted({row["time"] for row in rows})
-    ticks = times[:: len(times) // -min(8, size[0] // 40)][::-1]
+    # Ticks on the data's own times: round dates between them would name no slice or run.
+    ticks = [t.timestamp() * 1000 for t in times[:: len(times) // -min(8, width // 40)]][::-1]
     axis = alt.Axis(format=dates, values=ticks, grid=False, labelSeparation=8, labelFlush=False)
     x = alt.X("time:T", title=None, scale={"type": "utc", "padding": 12}, axis=axis)
     # From zero, so that a wobble doesn't look like a collapse.
     scale: Record = {"zero": True} if any(row["value"] for row in rows) else {"domain": [0, 1]}
     base = plot(rows).encode(x=x, y=alt.Y("value:Q", scale=scale, axis=y_axis))
-    columns = max(2, size[0] // 130) if max(map(len, order)) <= _SHORT_NAME else size[0] // 150
-    key = alt.Legend(title=None, orient=legend_side, columns=columns, symbolType="stroke")
-    legend = key if len(order) > 1 else None
-    colours = alt.Scale(domain=order, range=[one.colour for one in series])
+    columns = max(2, width // 130) if max(map(len, order)) <= _SHORT_NAME else width // 150
+    key = {"title": None, "orient": "bottom" if small else "top", "columns": columns}
+    legend = key | {"symbolType": "stroke"} if len(order) > 1 else None
+    colours = alt.Scale(domain=order, range=list(tints.values()))
     layers = [
         base.mark_line(strokeWidth=1.6, aria=False).encode(
             color=alt.Color("line:N", scale=colours, legend=legend),
             strokeDash=alt.StrokeDash("line:N", legend=legend).scale(domain=order, range=_DASHES),
         )
     ]
-    if dot_size:
+    if len(times) <= MAX_TREND:
+        size = 30 if len(times) <= (_FEW // 2 if small else _FEW) else 8
         fill = alt.Fill("line:N", scale=colours, legend=None)
-        layers.append(base.mark_circle(size=dot_size, opacity=1).encode(fill=fill, **HOVER))
+        layers.append(base.mark_circle(size=size, opacity=1).encode(fill=fill, **HOVER))
     if failed:
         marks = plot([{"time": moment.timestamp() * 1000} for moment in failed]).encode(x=x)
         layers.insert(0, marks.mark_rule(color=_FAILED, strokeDash=[2, 3], aria=False))
-    return alt.LayerChart(layer=layers, width=size[0], height=size[1])
+    return alt.LayerChart(layer=layers, width=width, height=height)
 
 
 def sweep_chart(rows: Sequence[Record], title: str) -> alt.LayerChart:

@@ -10,7 +10,7 @@ from statistics import median
 import altair as alt
 
 from clusterreport.report.candidates import Record
-from clusterreport.report.charts.style import WIDTH, names, plot, text_width
+from clusterreport.report.charts.style import WIDTH, from_rows, names, plot, text_width
 from clusterreport.result.evaluation import Projection
 
 _POINTS = 1200
@@ -50,23 +50,13 @@ def projection_chart(
             boxes.append((x, y, half))
             tags.append({"x": x, "y": y, "text": text})
     scale = alt.Scale(domain=[-0.04, 1.04], nice=False)
-    position: Record = {
-        xy: {"field": xy, "type": "quantitative", "scale": scale, "axis": None} for xy in "xy"
-    }
-    words = plot(tags).encode(text="text:N", **position)
-    return alt.LayerChart(
-        layer=[
-            plot(points)
-            .mark_circle(size=min(60, max(14, 8000 // len(points))), opacity=0.85, aria=False)
-            .encode(color=alt.Color("tint:N", scale=None), **position),
-            words.mark_text(
-                fontWeight="bold", stroke="white", strokeWidth=3, strokeJoin="round", aria=False
-            ),
-            words.mark_text(fontWeight="bold", aria=False),
-        ],
-        width=width,
-        height=height,
-    )
+    position = alt.X("x:Q", scale=scale, axis=None), alt.Y("y:Q", scale=scale, axis=None)
+    size = min(60, max(14, 8000 // len(points)))
+    dots = plot(points).mark_circle(size=size, opacity=0.85, aria=False, **from_rows(fill="tint"))
+    words = plot(tags).encode(*position, text="text:N")
+    halo: Record = {"stroke": "white", "strokeWidth": 3, "strokeJoin": "round"}
+    layers = [words.mark_text(fontWeight="bold", aria=False, **style) for style in (halo, {})]
+    return alt.LayerChart(layer=[dots.encode(*position), *layers], width=width, height=height)
 
 
 def _tints(

@@ -1,8 +1,7 @@
 """What all charts share. They are drawn at a phone's width, and the page widens them."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import altair as alt
 from rich.cells import cell_len
@@ -18,7 +17,7 @@ HOVER: Record = {"description": "tip:N", "tooltip": "tip:N"}
 """The encodings that show a mark's `tip` on hover, on the page and in a notebook."""
 
 _TEXT = {"labelColor": MUTED, "labelFontSize": 11, "titleColor": MUTED, "titleFontSize": 11}
-_CONFIG: dict[str, Any] = {
+CONFIG: Record = {
     # vl-convert measures text in a face with Arial's widths, so labels fit as they were laid out.
     "font": "Arial, Helvetica, sans-serif",
     "view": {"stroke": None},
@@ -35,26 +34,20 @@ _INHERITED = re.compile(
     r"constructor|hasOwnProperty|isPrototypeOf|propertyIsEnumerable|to(Locale)?String|valueOf|__.+__"
 )
 
-Chart = TypeVar("Chart", bound=alt.TopLevelMixin)
-
-
-class LazyChart(NamedTuple):
-    """One panel of `result.charts[name]`. Nothing is built until `build` is called."""
-
-    name: str
-    title: str
-    build: Callable[..., alt.Chart | alt.LayerChart]
-
-
-def styled(chart: Chart) -> Chart:
-    chart.config = _CONFIG
-    return chart
+Chart = alt.Chart | alt.LayerChart
+Charts = Iterator[tuple[str, str, Callable[..., Chart]]]
+"""Panels, unbuilt: a name in `result.charts`, the panel's title, and the call that builds it."""
 
 
 def plot(rows: Sequence[Record]) -> alt.Chart:
     """Return a chart of `rows`. Users' text is only ever a value there: field names are ours."""
     # Altair copies every list at each step of building a chart, but leaves a tuple alone.
     return alt.Chart({"values": tuple(rows)})
+
+
+def from_rows(**fields: str) -> Record:
+    """Return the mark properties that read these fields as they are, with no scale or legend."""
+    return {name: {"expr": f"datum.{field}"} for name, field in fields.items()}
 
 
 def names(texts: Iterable[str], width: int = 20) -> list[str]:

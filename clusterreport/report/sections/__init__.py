@@ -4,21 +4,20 @@ A section's module picks and orders rows from a result. Every list that it makes
 bounds the size of the page.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 import altair as alt
 
-from clusterreport.report.charts.style import LazyChart, short, styled
+from clusterreport.report.charts.style import CONFIG, Charts, short
 from clusterreport.report.sections import (
     agreement,
+    change,
     clusters,
-    comparison,
     errors,
     gates,
     guidance,
-    membership,
     profiles,
     provenance,
     runs,
@@ -43,17 +42,7 @@ class Section(Generic[View]):
     title: str
     template: str
     view: Callable[[Any, Summary], View | None]
-    charts: Callable[[View], Iterable[LazyChart]] = lambda _: ()
-
-
-class Shown(NamedTuple):
-    """A section as a page has it."""
-
-    id: str
-    title: str
-    template: str
-    view: Any
-    charts: list[LazyChart]
+    charts: Callable[[View], Charts] = lambda _: iter(())
 
 
 SECTIONS: dict[str, list[Section[Any]]] = {
@@ -74,14 +63,10 @@ SECTIONS: dict[str, list[Section[Any]]] = {
         Section("provenance", "Provenance", "parts/provenance.html", provenance.view),
     ],
     "comparison": [
-        Section("verdict", "Summary", "comparison/summary.html", comparison.view),
-        Section("exports", "Exports", "comparison/exports.html", comparison.exports_heading),
-        Section(
-            "scores", "Membership", "comparison/membership.html", membership.view, membership.charts
-        ),
-        Section(
-            "clusters", "Clusters", "comparison/clusters.html", comparison.view, comparison.charts
-        ),
+        Section("verdict", "Summary", "comparison/summary.html", change.view),
+        Section("exports", "Exports", "comparison/exports.html", change.exports_heading),
+        Section("scores", "Membership", "comparison/membership.html", change.scores_heading),
+        Section("clusters", "Clusters", "comparison/clusters.html", change.view, change.charts),
         Section("gates", "Gates", "parts/gates.html", gates.view),
         Section("metrics", "Metric guide", "parts/guidance.html", guidance.view),
         Section("provenance", "Provenance", "parts/provenance.html", provenance.view),
@@ -90,27 +75,23 @@ SECTIONS: dict[str, list[Section[Any]]] = {
 """The sections of each kind of result, in the page's order. A job's run is an evaluation."""
 
 
-def shown_sections(result: AnyResult, summary: Summary) -> list[Shown]:
-    """Return the sections that have something to say, each with its view and unbuilt charts."""
-    return [
-        Shown(section.id, section.title, section.template, view, list(section.charts(view)))
-        for section in SECTIONS[result.kind]
-        if (view := section.view(result, summary)) is not None
-    ]
+def section_views(result: AnyResult, summary: Summary) -> dict[Section[Any], Any]:
+    """Return the view of each section that has something to say."""
+    views = {section: section.view(result, summary) for section in SECTIONS[result.kind]}
+    return {section: view for section, view in views.items() if view is not None}
 
 
 def charts(result: AnyResult) -> dict[str, alt.TopLevelMixin]:
     """Return every section's charts by name. One with several panels is a concatenation."""
     panels: dict[str, list[Any]] = {}
-    for shown in shown_sections(result, summarise(result)):
-        for name, title, build in shown.charts:
+    for section, view in section_views(result, summarise(result)).items():
+        for name, title, build in section.charts(view):
             panels.setdefault(name, []).append(build().properties(title=short(title, 40)))
-    apart: Any = dict.fromkeys(("color", "fill", "strokeDash", "yOffset"), "independent")
-    return {
-        name: styled(
-            alt.ConcatChart(concat=found, columns=2).resolve_scale(**apart)
-            if found[1:]
-            else found[0]
-        )
-        for name, found in panels.items()
+    apart = {"scale": dict.fromkeys(("color", "fill", "strokeDash", "yOffset"), "independent")}
+    found = {
+        name: alt.ConcatChart(concat=parts, columns=2, resolve=apart) if parts[1:] else parts[0]
+        for name, parts in panels.items()
     }
+    for chart in found.values():
+        chart.config = CONFIG
+    return found

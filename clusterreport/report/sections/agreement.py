@@ -2,18 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
 from typing import NamedTuple
-
-import altair as alt
 
 from clusterreport.catalog import METRICS, Metric
 from clusterreport.report.candidates import Candidate
 from clusterreport.report.charts.grids import grid_chart
 from clusterreport.report.charts.lines import sweep_chart
-from clusterreport.report.charts.style import LazyChart, names, short, text_width
+from clusterreport.report.charts.style import Chart, Charts, names, short, text_width
 from clusterreport.report.scorecard import Line
 from clusterreport.report.summary import Summary
 from clusterreport.result.evaluation import EvaluationResult
@@ -21,6 +18,7 @@ from clusterreport.text import counted, label, number, table_percent
 
 COMPARED = 12
 SWEPT_METRICS = 3
+_BLUE = "#3173be"
 
 Pairs = dict[tuple[str, str], float]
 
@@ -55,8 +53,8 @@ def view(result: EvaluationResult, summary: Summary) -> AgreementView | None:
     return AgreementView(heading, metric, summary.names[:COMPARED], scores, moved, *_sweep(summary))
 
 
-def charts(view: AgreementView) -> Iterator[LazyChart]:
-    yield LazyChart("agreement", view.metric.title, partial(_matrix, view))
+def charts(view: AgreementView) -> Charts:
+    yield "agreement", view.metric.title, partial(_matrix, view)
     for line in view.sweeps:
         rows = [
             {"k": one.cluster_count, "value": cell.value, "best": cell.best, "text": cell.text}
@@ -65,25 +63,19 @@ def charts(view: AgreementView) -> Iterator[LazyChart]:
             for cell, k in [(line.cells[one.name], counted(one.cluster_count, "cluster"))]
             if cell.value is not None
         ]
-        yield LazyChart("sweep", line.metric.title, partial(sweep_chart, rows, line.metric.short))
+        yield "sweep", line.metric.title, partial(sweep_chart, rows, line.metric.short)
 
 
-def _matrix(view: AgreementView) -> alt.LayerChart:
+def _matrix(view: AgreementView) -> Chart:
     shown, roomy = names(view.names, 22), len(view.names) <= 6
     cells = []
     for (first, column), (second, row) in combinations(zip(view.names, shown, strict=True), 2):
         score, moved = view.scores.get((first, second)), view.moved.get((first, second))
+        text = f"{view.metric.short} " * (roomy and len(view.metric.short) < 5) + number(score, 2)
         cells.append(
-            {
-                "column": column,
-                "row": row,
-                "colour": "#3173be",
-                "shade": 0.04 + max(score or 0, 0) / 2,
-                "text": f"{view.metric.short} " * (roomy and len(view.metric.short) < 6)
-                + number(score, 2),
-                "note": "" if moved is None else table_percent(moved) + " move" * roomy,
-                "tip": f"{row} and {column}: {view.metric.short} {number(score, 3)}",
-            }
+            {"column": column, "row": row, "colour": _BLUE, "shade": 0.04 + max(score or 0, 0) / 2}
+            | {"text": text, "tip": f"{row} and {column}: {view.metric.short} {number(score, 3)}"}
+            | {"note": "" if moved is None else table_percent(moved) + " move" * roomy}
         )
     widest = round(max(text_width(name, 13) for name in shown[:-1]))
     width = max(66, widest - 3) if roomy else 44
@@ -108,7 +100,8 @@ def _sweep(summary: Summary) -> tuple[list[Candidate], list[Line]]:
     families: dict[str, list[Candidate]] = defaultdict(list)
     for one in summary.candidates:
         families[re.sub(r"\d+", "0", one.name)].append(one)
-    family = sorted(max(families.values(), key=len), key=lambda one: one.cluster_count)
+    family = max(families.values(), key=len)
+    family.sort(key=lambda one: one.cluster_count)
     if len({one.cluster_count for one in family}) < max(3, len(family)):
         return [], []
     lines = [

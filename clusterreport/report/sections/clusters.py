@@ -1,17 +1,15 @@
 """The size and shape of the clusters."""
 
-from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-import altair as alt
 import polars as pl
 
 from clusterreport.report.axis import Axis, axis_over
 from clusterreport.report.candidates import Candidate, Record
-from clusterreport.report.charts.bars import Block, Strip, bar_chart, strip_chart
+from clusterreport.report.charts.bars import Block, bar_chart, strip_chart
 from clusterreport.report.charts.projection import projection_chart
-from clusterreport.report.charts.style import LazyChart
+from clusterreport.report.charts.style import Chart, Charts
 from clusterreport.report.summary import Summary
 from clusterreport.result.evaluation import EvaluationResult, Projection
 from clusterreport.text import count, counted, decimals_for, label, table_percent
@@ -49,7 +47,7 @@ class ClustersView(NamedTuple):
     def has_variance(self) -> bool:
         return any(panel.between_share is not None for panel in self.panels)
 
-    def truth_chart(self) -> alt.LayerChart | None:
+    def truth_chart(self) -> Chart | None:
         """Return the projection by true class, which the page sets beside the clusterings'."""
         points = self.projection
         return projection_chart(points, points.truth) if points and points.truth else None
@@ -70,11 +68,11 @@ def view(result: EvaluationResult, summary: Summary) -> ClustersView:
     )
 
 
-def charts(view: ClustersView) -> Iterator[LazyChart]:
-    yield LazyChart("sizes", "Share of rows in each cluster", partial(_sizes, panels=view.panels))
+def charts(view: ClustersView) -> Charts:
+    yield "sizes", "Share of rows in each cluster", partial(_sizes, panels=view.panels)
     if view.has_variance:
         title = "Share of the variance between clusters"
-        yield LazyChart("variance", title, partial(_variance, panels=view.panels))
+        yield "variance", title, partial(_variance, panels=view.panels)
     for panel in view.panels:
         one = panel.candidate
         bars = [
@@ -82,25 +80,25 @@ def charts(view: ClustersView) -> Iterator[LazyChart]:
             for r in panel.rows
         ]
         if any(value is not None for *_, value in bars):
-            yield LazyChart("silhouettes", one.name, partial(bar_chart, bars, "Silhouette"))
+            yield "silhouettes", one.name, partial(bar_chart, bars, "Silhouette")
         if view.projection and (labels := view.projection.labels.get(one.name)):
             build = partial(projection_chart, view.projection, labels, one.noise_label)
-            yield LazyChart("projection", one.name, build)
+            yield "projection", one.name, build
 
 
-def _sizes(panels: list[ClusterPanel]) -> alt.LayerChart:
+def _sizes(panels: list[ClusterPanel]) -> Chart:
     strips = []
     for panel in panels:
-        one = panel.candidate
+        one, clusters = panel.candidate, counted(panel.candidate.cluster_count, "cluster")
         parts = [(f"Cluster {label(row['cluster'])}", row["size"], 1.0) for row in panel.clusters]
         parts.append((counted(panel.others, "smaller cluster"), panel.other_rows, 0.3))
         blocks = [Block(n, f"{what}: {counted(n, 'row')}", one.colour, o) for what, n, o in parts]
         blocks.append(Block(noise := one.clustering.noise, f"Noise: {counted(noise, 'row')}", None))
-        strips.append(Strip(blocks, one.name, counted(one.cluster_count, "cluster")))
+        strips.append({"blocks": blocks, "name": one.name, "text": clusters})
     return strip_chart(strips)
 
 
-def _variance(panels: list[ClusterPanel]) -> alt.LayerChart:
+def _variance(panels: list[ClusterPanel]) -> Chart:
     strips = []
     for panel in panels:
         one, share = panel.candidate, panel.between_share
@@ -109,7 +107,7 @@ def _variance(panels: list[ClusterPanel]) -> alt.LayerChart:
             Block(v, f"{where} clusters: {table_percent(v)}", one.colour, shade)
             for where, v, shade in parts
         ]
-        strips.append(Strip(blocks, one.name, table_percent(share)))
+        strips.append({"blocks": blocks, "name": one.name, "text": table_percent(share)})
     return strip_chart(strips)
 
 

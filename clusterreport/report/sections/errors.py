@@ -1,16 +1,15 @@
 """Where each clustering departs from the truth."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
 from operator import itemgetter
 from typing import NamedTuple
 
-import altair as alt
 import polars as pl
 
 from clusterreport.report.candidates import Candidate, Record
 from clusterreport.report.charts.grids import grid_chart
-from clusterreport.report.charts.style import WIDTH, LazyChart, names, short
+from clusterreport.report.charts.style import WIDTH, Chart, Charts, names, short
 from clusterreport.report.summary import Summary
 from clusterreport.result.evaluation import EvaluationResult, Heatmap
 from clusterreport.text import count, counted, fitted_count, label, table_percent
@@ -42,14 +41,14 @@ def view(result: EvaluationResult, summary: Summary) -> ErrorsView | None:
     return ErrorsView(_heading(panels[0]), truth.name, panels) if truth and panels else None
 
 
-def charts(view: ErrorsView) -> Iterator[LazyChart]:
+def charts(view: ErrorsView) -> Charts:
     for one in (panel.candidate for panel in view.panels):
         if heatmap := one.clustering.heatmap:
             build = partial(contingency_chart, heatmap, one, view.truth)
-            yield LazyChart("contingency", one.name, build)
+            yield "contingency", one.name, build
 
 
-def contingency_chart(heatmap: Heatmap, candidate: Candidate, truth: str) -> alt.LayerChart:
+def contingency_chart(heatmap: Heatmap, candidate: Candidate, truth: str) -> Chart:
     """Return the counts, shaded by share of the class so that a small class shows as plainly."""
     classes = _named(heatmap.classes, heatmap.other_classes)
     clusters = _named(map(candidate.cluster_name, heatmap.clusters), heatmap.other_clusters)

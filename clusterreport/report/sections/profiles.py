@@ -1,15 +1,13 @@
 """What sets each cluster apart, feature by feature."""
 
-from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-import altair as alt
 import polars as pl
 
 from clusterreport.report.candidates import PALETTE, Candidate, Record
 from clusterreport.report.charts.grids import grid_chart
-from clusterreport.report.charts.style import LazyChart, names
+from clusterreport.report.charts.style import Chart, Charts, names
 from clusterreport.report.summary import Summary
 from clusterreport.result.evaluation import EvaluationResult
 from clusterreport.text import decimals_for, label, number
@@ -44,12 +42,12 @@ def view(result: EvaluationResult, summary: Summary) -> ProfilesView | None:
     return ProfilesView(_heading(panels[0]), panels) if panels else None
 
 
-def charts(view: ProfilesView) -> Iterator[LazyChart]:
+def charts(view: ProfilesView) -> Charts:
     for panel in view.panels:
-        yield LazyChart("profiles", panel.candidate.name, partial(_chart, panel))
+        yield "profiles", panel.candidate.name, partial(_chart, panel)
 
 
-def _chart(panel: ProfilePanel) -> alt.LayerChart:
+def _chart(panel: ProfilePanel) -> Chart:
     columns = names(feature.name for feature in panel.features)
     rows = names(panel.candidate.cluster_name(row["cluster"]) for row in panel.clusters)
     cells = [

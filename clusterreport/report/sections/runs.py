@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from clusterreport.report.sections import comparison
+from clusterreport.report.sections import change
+from clusterreport.report.sections.change import ComparisonView
 from clusterreport.report.summary import Summary, references, summarise
 from clusterreport.result.evaluation import EvaluationResult
 from clusterreport.result.run import Reference
@@ -13,15 +14,12 @@ class Since(NamedTuple):
 
     title: str
     reference: Reference
-    change: comparison.ComparisonView | None
+    change: ComparisonView | None
 
 
 def view(result: EvaluationResult, _: Summary) -> list[Since] | None:
-    return [
-        Since(
-            f"{role} of {found.as_of}" if found.as_of else role,
-            found,
-            found.comparison and comparison.view(found.comparison, summarise(found.comparison)),
-        )
-        for role, found in references(result).items()
-    ] or None
+    found = []
+    for role, run in references(result).items():
+        made = change.view(run.comparison, summarise(run.comparison)) if run.comparison else None
+        found.append(Since(f"{role} of {run.as_of}" if run.as_of else role, run, made))
+    return found or None

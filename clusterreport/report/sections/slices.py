@@ -1,21 +1,19 @@
 """Scores in each slice of the data, worst first."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from itertools import product
 from typing import NamedTuple
 
-import altair as alt
 import polars as pl
 
 from clusterreport.catalog import METRICS, Metric
 from clusterreport.report.axis import Axis, axis_over
 from clusterreport.report.candidates import Candidate, Record
 from clusterreport.report.charts.bars import bar_chart
-from clusterreport.report.charts.lines import Series, time_chart
-from clusterreport.report.charts.style import WIDTH, LazyChart
+from clusterreport.report.charts.lines import Point, time_chart
+from clusterreport.report.charts.style import Charts
 from clusterreport.report.summary import Summary
 from clusterreport.result.evaluation import SMALL_SLICE, EvaluationResult, Slicing
 from clusterreport.text import counted, label, number
@@ -23,8 +21,6 @@ from clusterreport.text import counted, label, number
 # For all columns of `by` together.
 LISTED = 50
 PLOTTED = 1000
-
-DOTTED = 60
 
 
 class Slice(NamedTuple):
@@ -74,33 +70,25 @@ def view(result: EvaluationResult, summary: Summary) -> SlicesView | None:
     return SlicesView(heading, metric, leaders, axis_over(values, metric), panels, small)
 
 
-def charts(view: SlicesView) -> Iterator[LazyChart]:
+def charts(view: SlicesView) -> Charts:
+    metric = view.metric.short
     for panel in view.panels:
         bars = [
             ("(missing)" if row.name is None else row.name, one.name, one.colour, score["value"])
-            for row in panel.worst
-            for one in view.candidates
+            for row, one in product(panel.worst, view.candidates)
             if (score := row.scores.get(one.name))
         ]
-        plain = partial(bar_chart, bars, view.metric.short)
-        build = partial(_timeline, view, panel) if panel.timeline else plain
-        yield LazyChart("slices", panel.slicing.by, build)
+        points = [
+            Point(one.name, one.colour, time, score["value"], f"{metric} {_in_words(score)}")
+            for one, (time, row) in product(view.candidates, panel.timeline)
+            if (score := row.scores.get(one.name))
+        ]
+        timeline = partial(time_chart, points, {"title": metric, "tickCount": 5}, small=False)
+        yield "slices", panel.slicing.by, timeline if points else partial(bar_chart, bars, metric)
 
 
-def _timeline(view: SlicesView, panel: SlicePanel) -> alt.LayerChart:
-    series = [Series(one.name, one.colour, []) for one in view.candidates]
-    for (name, _, points), (moment, row) in product(series, panel.timeline):
-        if score := row.scores.get(name):
-            tip = f"{label(name, 20)}, {row.name}: {view.metric.short} {number(score['value'], 3)}"
-            points.append((moment, score["value"], f"{tip} on {counted(score['rows'], 'row')}"))
-    moments = [moment for moment, _ in panel.timeline]
-    dates = "%b %Y" if all(moment.day == 1 for moment in moments) else "%-d %b %Y"
-    if any(moment.hour or moment.minute for moment in moments):
-        dates = "%-d %b %H:%M"
-    # A long series needs the full width, and scrolls on a phone.
-    width, dots = (WIDTH, 30) if len(moments) <= DOTTED else (820, 0)
-    axis = {"title": view.metric.short, "tickCount": 5}
-    return time_chart(series, (width, 230), dates, axis, dots, "top")
+def _in_words(score: Record) -> str:
+    return f"{number(score['value'], 3)} on {counted(score['rows'], 'row')}"
 
 
 def _badness(one: Slice, first: Candidate, metric: Metric) -> tuple[bool, bool, float]:

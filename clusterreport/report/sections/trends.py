@@ -1,32 +1,29 @@
 """What a job watches, across its runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, time
 from functools import partial
 from typing import Any, NamedTuple
 
-import altair as alt
-
 from clusterreport.catalog import METRICS
 from clusterreport.report.candidates import GREY, PALETTE
-from clusterreport.report.charts.lines import Series, time_chart
-from clusterreport.report.charts.style import INK, LazyChart
+from clusterreport.report.charts.lines import Point, time_chart
+from clusterreport.report.charts.style import INK, Charts
 from clusterreport.report.summary import Summary
 from clusterreport.result.evaluation import EvaluationResult
 from clusterreport.result.run import MAX_TREND, RunRecord
-from clusterreport.text import count, counted, label, table_percent, table_score
+from clusterreport.text import count, counted, table_percent, table_score
 
-_MARKED_RUNS = 30
-_UNITS = {"share": (table_percent, ".1~%"), "count": (count, ",d"), "score": (table_score, ",.3~r")}
-"""How each unit is written: in text, and on an axis."""
+_AXIS_FORMATS: dict[object, str] = {table_percent: ".1~%", count: ",d", table_score: ",.3~r"}
+_Lines = list[tuple[str, str, list[Any]]]
 
 
 class Trend(NamedTuple):
-    """`now` is the latest value in words, where there is only one series."""
+    """`now` is the latest value in words, where there is only one line."""
 
     title: str
     axis_format: str
-    series: list[Series]
+    points: list[Point]
     now: str | None
 
 
@@ -39,9 +36,8 @@ class TrendsView(NamedTuple):
 
 
 def view(result: EvaluationResult, summary: Summary) -> TrendsView | None:
-    found = result.run and trends_of(
-        result.run.trend, {c.name: c.colour for c in summary.candidates}
-    )
+    colours = {one.name: one.colour for one in summary.candidates}
+    found = trends_of(result.run.trend, colours) if result.run else None
     return found if found and found.trends else None
 
 
@@ -52,25 +48,18 @@ def trends_of(records: Sequence[RunRecord], colours: dict[str, str] | None = Non
     days = [datetime.combine(record.as_of, time(), UTC) for record in records]
     trends = []
 
-    def add(title: str, unit: str, lines: list[tuple[str, str, list[Any]]]) -> None:
-        write, axis_format = _UNITS[unit]
-        series = [
-            Series(
-                name,
-                colour,
-                [
-                    (day, v, f"{day.date()}, {label(name, 24)}: {write(v)}")
-                    for day, v in zip(days, values, strict=True)
-                ],
-            )
+    def add(title: str, write: Callable[[Any], str], lines: _Lines) -> None:
+        points = [
+            Point(name, colour, day, value, write(value))
             for name, colour, values in lines
             if any(value is not None for value in values)
+            for day, value in zip(days, values, strict=True)
         ]
-        if series and len(records) > 1:
-            now = None if series[1:] else write(series[0].points[-1][1])
-            trends.append(Trend(title, axis_format, series, now))
+        if points and len(records) > 1:
+            now = points[-1].text if len(points) == len(days) else None
+            trends.append(Trend(title, _AXIS_FORMATS[write], points, now))
 
-    def scores(key: str) -> list[tuple[str, str, list[Any]]]:
+    def scores(key: str) -> _Lines:
         return [
             (name, colour, [score_of(record, name, key, latest) for record in records])
             for name, colour in list(colours.items())[: len(PALETTE)]
@@ -78,15 +67,15 @@ def trends_of(records: Sequence[RunRecord], colours: dict[str, str] | None = Non
 
     for metric in filter(None, map(METRICS.get, latest.watched)):
         direction = "" if metric.higher_is_better else " (lower is better)"
-        add(metric.title + direction, "score", scores(metric.key))
-    moves = [
+        add(metric.title + direction, table_score, scores(metric.key))
+    moves: _Lines = [
         ("since the previous run", INK, [r.previous and r.previous.share for r in records]),
         ("since the baseline", GREY, [r.baseline and r.baseline.share for r in records]),
     ]
-    add("Ids that changed cluster", "share", moves)
-    add("Rows", "count", [("rows", INK, [record.rows for record in records])])
+    add("Ids that changed cluster", table_percent, moves)
+    add("Rows", count, [("rows", INK, [record.rows for record in records])])
     if "null_share" in latest.watched:
-        add("Rows with no label", "share", scores("null_share"))
+        add("Rows with no label", table_percent, scores("null_share"))
     failed = [day for day, record in zip(days, records, strict=True) if record.failed]
     return TrendsView(heading, trends, failed)
 
@@ -97,17 +86,11 @@ def score_of(record: RunRecord, name: str, key: str, latest: RunRecord) -> float
     return None if known is None else record.scores[known].get(key)
 
 
-def charts(view: TrendsView) -> Iterator[LazyChart]:
+def charts(view: TrendsView) -> Charts:
     for trend in view.trends:
-        yield LazyChart("trends", trend.title, partial(_chart, trend, view.failed))
-
-
-def _chart(trend: Trend, failed: list[datetime]) -> alt.LayerChart:
-    days = [day for day, _, _ in trend.series[0].points]
-    dates = "%b %Y" if (days[-1] - days[0]).days > 300 else "%-d %b"
-    axis = {"title": None, "tickCount": 3, "format": trend.axis_format, "minExtent": 30}
-    dots = 30 if len(days) <= _MARKED_RUNS else 8
-    return time_chart(trend.series, (230, 140), dates, axis, dots, "bottom", failed)
+        axis = {"title": None, "tickCount": 3, "format": trend.axis_format, "minExtent": 30}
+        build = partial(time_chart, trend.points, axis, small=True, failed=view.failed)
+        yield "trends", trend.title, build
 
 
 def _heading(records: Sequence[RunRecord]) -> str:

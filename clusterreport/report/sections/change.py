@@ -1,15 +1,14 @@
 """What became of the ids and the clusters between two exports."""
 
-from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
-import altair as alt
 import polars as pl
 
 from clusterreport.report.candidates import GREY, PALETTE, Record
-from clusterreport.report.charts.bars import Block, Strip, strip_chart
+from clusterreport.report.charts.bars import Block, bar_chart, strip_chart
 from clusterreport.report.charts.flows import flow_chart
-from clusterreport.report.charts.style import LazyChart
+from clusterreport.report.charts.style import Chart, Charts
 from clusterreport.report.scorecard import Line
 from clusterreport.report.summary import Summary, untold_changes
 from clusterreport.result.comparison import ComparisonResult, Event
@@ -48,14 +47,12 @@ class ComparisonView(NamedTuple):
     before: list[Record]
     after: list[Record]
 
-    def strip(self) -> alt.LayerChart:
-        blocks = [
-            Block(n, f"{name}: {counted(n, 'id')}", colour) for name, _, colour, n in self.parts
-        ]
-        return strip_chart([Strip(blocks)], thickness=40)
+    def strip(self) -> Chart:
+        blocks = [Block(p.ids, f"{p.name}: {counted(p.ids, 'id')}", p.colour) for p in self.parts]
+        return strip_chart([{"blocks": blocks}], thickness=40)
 
-    def flows(self, width: int = 240) -> alt.LayerChart:
-        return flow_chart(self.result, width)
+    def flows(self) -> Chart:
+        return flow_chart(self.result)
 
 
 def view(result: ComparisonResult, summary: Summary) -> ComparisonView:
@@ -91,22 +88,37 @@ def view(result: ComparisonResult, summary: Summary) -> ComparisonView:
     )
 
 
-def charts(view: ComparisonView) -> Iterator[LazyChart]:
-    yield LazyChart("flows", "Ids from cluster to cluster", view.flows)
+def charts(view: ComparisonView) -> Charts:
+    bars = [
+        (line.metric.title, name, PALETTE[0], cell.value)
+        for line in view.lines
+        for name, cell in line.cells.items()
+        if line.metric.high is not None
+    ]
+    if bars:
+        yield "scores", "Membership", partial(bar_chart, bars, "Score")
+    yield "flows", "Ids from cluster to cluster", view.flows
 
 
 def exports_heading(result: ComparisonResult, _: Summary) -> str:
-    ids, both = result.membership, count(result.membership.both)
+    ids = result.membership
+    both, entered, left = map(count, (ids.both, ids.entered, ids.left))
     if not ids.entered and not ids.left:
         return f"Both exports label the same {both} ids"
-    return (
-        f"{both} ids are in both exports; {count(ids.entered)} entered and {count(ids.left)} left"
-    )
+    return f"{both} ids are in both exports; {entered} entered and {left} left"
+
+
+def scores_heading(result: ComparisonResult, summary: Summary) -> str | None:
+    ids = result.membership
+    heading = "How alike the two groupings are" if ids.moved is None else "No id changed cluster"
+    if ids.moved:
+        heading = f"{count(ids.moved)} of {counted(ids.both, 'id')} changed cluster"
+    return heading if summary.lines else None
 
 
 def _heading(counts: dict[str, int]) -> str:
     changes = [
-        f"{count(n)} {say[n > 1]}" for kind, say in _PHRASES.items() if (n := counts.get(kind))
+        f"{count(n)} {_PHRASES[kind][n > 1]}" for kind in _PHRASES if (n := counts.get(kind))
     ]
     if not changes:
         return "No cluster split, merged, emerged or disappeared"
