@@ -29,7 +29,7 @@ def axis_over(values: Iterable[float | None], metric: Metric | None = None) -> A
     low, high = min(known), max(known)
     if low == high:
         high = 1.0
-    rough = max(high, -low) / 5
+    rough = (high - low) / 5
     unit = 10.0 ** floor(log10(rough))
     step = next(unit * multiple for multiple in (1, 2, 2.5, 5, 10) if unit * multiple >= rough)
     steps = range(ceil(low / step), ceil(high / step - 1e-9) + 1)

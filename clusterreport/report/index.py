@@ -6,6 +6,7 @@ from datetime import date
 from clusterreport.catalog import METRICS
 from clusterreport.report.page import render
 from clusterreport.report.sections import Section, trends
+from clusterreport.report.summary import EARLIER_RUNS
 from clusterreport.result.run import RunRecord
 from clusterreport.text import counted, decimals_for
 
@@ -25,8 +26,9 @@ def index_page(title: str, records: Sequence[RunRecord], damaged: Sequence[date]
         record.as_of: [trends.score_of(record, n, metric.key, latest) for n in names if metric]
         for record in records
     }
+    moves = {k: name for k, name in EARLIER_RUNS.items() if any(getattr(r, k) for r in records)}
     context = {"records": records, "latest": latest, "damaged": damaged, "page": page}
     decimals = decimals_for(value for row in scores.values() for value in row)
     table = {"metric": metric, "names": names, "scores": scores, "decimals": decimals}
     sections = dict.fromkeys(_SECTIONS, trends.trends_of(records))
-    return render(title, [counted(len(records), "run")], sections, **context, **table)
+    return render(title, [counted(len(records), "run")], sections, moves=moves, **context, **table)

@@ -13,6 +13,7 @@ from clusterreport.text import count, counted, label
 AnyResult = EvaluationResult | ComparisonResult
 
 TOP_FINDINGS = 4
+EARLIER_RUNS = {"previous": "previous run", "baseline": "baseline"}
 _FEW_METRICS = 6
 
 
@@ -78,9 +79,8 @@ def untold_changes(result: ComparisonResult) -> list[Event]:
 
 def references(result: EvaluationResult) -> dict[str, Reference]:
     """Return the earlier runs that a job's run was held against, by their role."""
-    run = result.run
-    both = {"previous run": run.previous, "baseline": run.baseline} if run else {}
-    return {role: found for role, found in both.items() if found}
+    runs = {name: getattr(result.run, field, None) for field, name in EARLIER_RUNS.items()}
+    return {name: run for name, run in runs.items() if run}
 
 
 def _facts(result: EvaluationResult) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -23,7 +24,8 @@ def inline_svg(chart: Chart, description: str, stretch: bool = False) -> Markup:
     The page scales a chart as a whole. With `stretch` only its plot widens, while its text and
     dots keep their size, so one drawing serves a phone and a desktop.
     """
-    spec = chart.to_dict(validate=False) | {"config": CONFIG, "padding": 0 if stretch else 5}
+    padding = {"top": 3, "bottom": 3} if stretch else 5
+    spec: dict[str, Any] = chart.to_dict(validate=False) | {"config": CONFIG, "padding": padding}
     drawn = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
     root = ElementTree.fromstring(drawn.replace(' xmlns="http://www.w3.org/2000/svg"', "", 1))
     _compact(root, spec["width"] if stretch else 0)
@@ -33,8 +35,8 @@ def inline_svg(chart: Chart, description: str, stretch: bool = False) -> Markup:
         # The margins become padding, so that 100% is the width of the plot.
         root[:] = root[-1:]
         left = _move_left(root[0], float(width))
-        padding = f";padding:0 {float(width) - left - spec['width']:g}px 0 {left:g}px"
-        frame = {"height": height, "class": "chart stretch", "style": frame["style"] + padding}
+        sides = f";padding:0 {float(width) - left - spec['width']:g}px 0 {left:g}px"
+        frame = {"height": height, "class": "chart stretch", "style": frame["style"] + sides}
     root.attrib = frame | {"role": "img", "aria-label": visible(description)}
     return Markup(ElementTree.tostring(root, encoding="unicode"))
 

@@ -50,6 +50,7 @@ def test_the_exports_are_what_the_generator_writes():
     assert all(frame.equals(export(week)) for week, frame in made.items())
 
 
+@pytest.mark.slow
 def test_the_example_has_a_renaming_a_split_and_a_drift_that_fails(weekly):
     folder, ended = weekly
     assert [end.exit_code for end in ended] == [0, 0, 0, 0, 3]
@@ -66,6 +67,7 @@ def test_the_example_has_a_renaming_a_split_and_a_drift_that_fails(weekly):
     assert found == [(0, 0), (0.01, 0), (0.06, 1), (0.31, 0)]
 
 
+@pytest.mark.slow
 def test_a_failed_run_writes_everything_and_its_result_renders_alone(weekly):
     folder, _ = weekly
     last = folder / "history" / WEEKS[-1]
@@ -76,6 +78,7 @@ def test_a_failed_run_writes_everything_and_its_result_renders_alone(weekly):
     assert page.index("observed <b>0.312</b>, limit <b>0.1</b>") < page.index('class="answer"')
 
 
+@pytest.mark.slow
 def test_the_report_tells_of_the_change_and_the_trend(weekly):
     folder, ended = weekly
     page = (folder / "reports/latest.html").read_text("utf-8")
@@ -87,6 +90,7 @@ def test_the_report_tells_of_the_change_and_the_trend(weekly):
     assert "trends" in cr.load(folder / "history" / WEEKS[-1] / "result.json").charts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["index.html", *(f"{WEEKS[i]}/report.html" for i in (0, -1))])
 def test_pages_are_legible_at_any_width(weekly, opened, name):  # noqa: F811
     with opened((weekly[0] / "history" / name).read_text("utf-8")) as page:
@@ -94,6 +98,7 @@ def test_pages_are_legible_at_any_width(weekly, opened, name):  # noqa: F811
         assert_legible(page)
 
 
+@pytest.mark.slow
 def test_years_of_runs_with_many_clusterings_and_gaps_stay_legible(opened):  # noqa: F811
     names = [f"a_clustering_with_a_long_name_{number}" for number in range(7)]
     records = [
@@ -117,6 +122,7 @@ def test_years_of_runs_with_many_clusterings_and_gaps_stay_legible(opened):  # n
         assert_legible(page)
 
 
+@pytest.mark.slow
 def test_the_index_links_every_run_latest_first(weekly, opened):  # noqa: F811
     history = weekly[0] / "history"
     with opened((history / "index.html").read_text("utf-8")) as page:
@@ -129,7 +135,7 @@ def test_the_index_links_every_run_latest_first(weekly, opened):  # noqa: F811
 def test_users_text_stays_text(site):
     name = "<img src=x>"
     text = f"[evaluate]\ntitle = '{name}'\ntruth = 'id'\npred = ['segment', '{name}']\n"
-    site.job(text + FOLLOW.rerank("segment", name) + gate(metric="ari", min=1, clustering=name))
+    site.job(text + FOLLOW.replace("segment", name) + gate(metric="ari", min=1, clustering=name))
     for number in (1, 2):
         site.run(number, LABELS, **{name: [f"{name}{label}" for label in LABELS]})
     for page in ("index.html", "2026-01-02/report.html"):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pytest
 
 import clusterreport as cr
 from clusterreport.report import page
@@ -210,6 +211,12 @@ CASES = {
         *(many_clusters, dates, hostile, changed, unchanged, hostile_change, many_changes),
     )
 }
+_QUICK = ("labels_only", "six_rows", "undefined", "changed", "unchanged", "hostile_change")
+
+
+def marked(*names):
+    """Return cases as parameters, marked slow where they take long to compute or to draw."""
+    return [pytest.param(n, marks=() if n in _QUICK else pytest.mark.slow) for n in names or CASES]
 
 
 @cache

@@ -1,4 +1,5 @@
 import re
+from datetime import date
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -12,6 +13,7 @@ from clusterreport.report.charts.flows import flow_chart
 from clusterreport.report.sections import charts
 from clusterreport.report.sections.errors import contingency_chart
 from clusterreport.report.svg import inline_svg
+from clusterreport.result.run import Run, RunRecord
 from tests.report import cases
 
 ALL = ("one_clustering", "dates", "changed")
@@ -22,10 +24,14 @@ def tips(chart):
     return [mark.get("data-tip") for mark in marks if mark.get("data-tip")]
 
 
+@pytest.mark.slow
 def test_names_are_those_documented_and_every_chart_is_valid():
     found = [item for name in ALL for item in charts(cases.result(name)).items()]
     found += [("sweep", charts(cases.result("sweep"))["sweep"])]
     found += [("slices", charts(cases.result("penguins"))["slices"])]
+    runs = [RunRecord(as_of=date(2026, 1, day), rows=6, scores={}) for day in (1, 2)]
+    job = cases.result("six_rows").model_copy(update={"run": Run(as_of=runs[1].as_of, trend=runs)})
+    found += [("trends", charts(job)["trends"])]
     for _, chart in found:
         chart.to_dict(validate=True)
     manual = (Path(__file__).parents[2] / "docs/report.md").read_text("utf-8")
@@ -45,7 +51,7 @@ def test_a_chart_with_nothing_to_show_is_left_out(name, expected):
     assert set(charts(cases.result(name))) == expected
 
 
-@pytest.mark.parametrize("name", ["hostile", "hostile_change"])
+@pytest.mark.parametrize("name", cases.marked("hostile", "hostile_change"))
 def test_hostile_labels_are_drawn_as_text(name):
     texts = set()
     for chart in charts(cases.result(name)).values():
@@ -85,6 +91,7 @@ def test_the_flow_diagram_carries_every_id_once():
     assert sum(int(tip.split()[-2].replace(",", "")) for tip in bands) == 5000
 
 
+@pytest.mark.slow
 def test_the_ranking_marks_chance_and_the_truths_own_silhouette():
     data = {"truth": [0, 0, 0, 1, 1, 1], "pred": [0, 0, 1, 1, 1, 1], "one": [0] * 6}
     data["x"] = [0.0, 1, 2, 8, 9, 10]

@@ -33,14 +33,14 @@ def read(text):
     return ["".join(part.content for part in parts) for parts in inlines(text)]
 
 
-@pytest.mark.parametrize("name", cases.CASES)
+@pytest.mark.parametrize("name", cases.marked())
 def test_the_terminal_fits_80_columns_with_no_control_character(name):
     lines = printed(cases.result(name)).split("\n")
     assert max(map(cell_len, lines)) <= 80
     assert all(line == visible(line) for line in lines)
 
 
-@pytest.mark.parametrize("name", cases.CASES)
+@pytest.mark.parametrize("name", cases.marked())
 def test_markdown_holds_only_text_and_bold(name):
     kinds = {part.type for parts in inlines(markdown(cases.result(name))) for part in parts}
     assert kinds == {"text", "strong_open", "strong_close"}
@@ -66,6 +66,7 @@ def test_users_text_is_read_back_unchanged(text):
     assert f"{visible(text)} · " in printed(result, width=400)
 
 
+@pytest.mark.slow
 def test_the_verdict_comes_first():
     result = cases.result("digits")
     assert read(markdown(result))[0] == result.verdict.text
@@ -80,6 +81,7 @@ def test_a_failed_gate_comes_before_the_verdict(write):
     assert text.index("0.99") < text.index(result.verdict.text[:15])
 
 
+@pytest.mark.slow
 def test_twelve_clusterings_take_one_line_each():
     result = cases.result("sweep")
     rows = [line.split() for line in printed(result).splitlines()]
@@ -107,6 +109,7 @@ def test_an_undefined_score_gives_its_reason():
     assert any(note in block for block in read(markdown(result)))
 
 
+@pytest.mark.slow
 def test_text_outputs_do_not_load_altair():
     code = (
         "import sys, clusterreport.report.markdown, clusterreport.report.terminal;"

@@ -18,11 +18,23 @@ def section(name, key):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("digits", "verdict scores errors clusters profiles agreement metrics provenance"),
-        ("no_truth", "verdict scores clusters profiles agreement metrics provenance"),
+        pytest.param(
+            "digits",
+            "verdict scores errors clusters profiles agreement metrics provenance",
+            marks=pytest.mark.slow,
+        ),
+        pytest.param(
+            "no_truth",
+            "verdict scores clusters profiles agreement metrics provenance",
+            marks=pytest.mark.slow,
+        ),
         ("labels_only", "verdict clusters agreement metrics provenance"),
         ("six_rows", "verdict scores errors clusters metrics provenance"),
-        ("dates", "verdict scores errors clusters agreement slices metrics provenance"),
+        pytest.param(
+            "dates",
+            "verdict scores errors clusters agreement slices metrics provenance",
+            marks=pytest.mark.slow,
+        ),
         ("changed", "verdict exports scores clusters gates metrics provenance"),
     ],
 )
@@ -30,7 +42,7 @@ def test_a_section_with_nothing_to_say_is_left_out(name, expected):
     assert re.findall(r'<section id="(\w+)">', cases.html(name)) == expected.split()
 
 
-@pytest.mark.parametrize("name", cases.CASES)
+@pytest.mark.parametrize("name", cases.marked())
 def test_links_have_one_target_and_no_python_shows_through(name):
     html = cases.html(name)
     ids = re.findall(r'<[^>]* id="([^"]+)"', html)
@@ -48,12 +60,14 @@ def test_the_six_rows_are_worked_through():
     assert "NMI = 0.549 / mean(1.011, 1.099) = 0.521" in text
 
 
+@pytest.mark.slow
 def test_the_scorecard_has_every_score_of_every_clustering():
     text = section("sweep", "scores")
     bounded = cases.result("sweep").scores.filter(pl.col("metric").is_in(["ari", "nca", "purity"]))
     assert all(f" {value:.3f} " in text for value in bounded["value"])
 
 
+@pytest.mark.slow
 def test_headings_state_what_the_data_shows():
     sizes = pl.read_parquet(cases.SAMPLES / "digits.parquet")["ward"].value_counts()["count"]
     assert f"10 clusters, of {sizes.min()} to {sizes.max()} rows" in section("digits", "clusters")
@@ -61,6 +75,7 @@ def test_headings_state_what_the_data_shows():
     assert "Both exports label the same 90 ids" in section("unchanged", "exports")
 
 
+@pytest.mark.slow
 def test_a_failed_gate_leads_with_the_value_and_the_limit():
     value = cases.result("penguins").scores.filter(metric="ari", clustering="gmm")["value"].item()
     text = section("penguins", "verdict")
@@ -68,12 +83,14 @@ def test_a_failed_gate_leads_with_the_value_and_the_limit():
     assert f"observed {value:.3f} , limit 0.99" in text
 
 
+@pytest.mark.slow
 def test_guidance_says_why_a_family_is_not_scored():
     assert "no truth was given" in section("no_truth", "metrics")
     assert "no features were given" in section("six_rows", "metrics")
     assert "Not scored" not in section("digits", "metrics")
 
 
+@pytest.mark.slow
 def test_every_check_of_the_guidance_is_shown():
     text = section("digits", "metrics")
     checks = cases.result("digits").checks
@@ -81,6 +98,7 @@ def test_every_check_of_the_guidance_is_shown():
     assert all(check.text in text for check in checks)
 
 
+@pytest.mark.slow
 def test_an_estimate_is_marked():
     result = cases.result("no_truth")
     assert "≈" not in section("no_truth", "scores") + section("no_truth", "verdict")
@@ -90,7 +108,7 @@ def test_an_estimate_is_marked():
         assert f"≈{value:.3f}".replace("-", "−") in html
 
 
-@pytest.mark.parametrize("name", ["one_clustering", "changed"])
+@pytest.mark.parametrize("name", cases.marked("one_clustering", "changed"))
 def test_the_page_is_the_same_from_another_run_and_from_json(name):
     again = cases.CASES[name]()._result
     again = type(again).model_validate_json(again.model_dump_json())
@@ -100,6 +118,7 @@ def test_the_page_is_the_same_from_another_run_and_from_json(name):
     assert first == second
 
 
+@pytest.mark.slow
 def test_the_largest_page_is_under_a_megabyte():
     """Five clusterings are all shown in full, and so make a larger page than six."""
     # Scoring every metric here would be slow; the whole of a page that has them stands in.

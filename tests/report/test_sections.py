@@ -7,6 +7,7 @@ import pytest
 from jinja2 import ChoiceLoader, DictLoader
 
 from clusterreport.report import page
+from clusterreport.report.axis import Axis
 from clusterreport.report.charts.bars import bar_chart
 from clusterreport.report.sections import SECTIONS, Section, charts
 from tests.report import cases
@@ -24,8 +25,10 @@ def only_section(monkeypatch):
     monkeypatch.setattr(jinja, "loader", ChoiceLoader([DictLoader(templates), jinja.loader]))
 
     def replace(view, *more_charts):
-        bars = partial(bar_chart, [("one bar", "", "#000000", 1.0)], "Value")
-        section = Section("new", "New", "new.html", view, lambda _: [("new", "", bars), *more_charts])
+        bars = partial(bar_chart, [("one bar", "", "#000000", 1.0)], "Value", Axis(0, 1))
+        section = Section(
+            "new", "New", "new.html", view, lambda _: [("new", "", bars), *more_charts]
+        )
         for kind in SECTIONS:
             monkeypatch.setitem(SECTIONS, kind, [section])
 

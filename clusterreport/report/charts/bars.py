@@ -3,18 +3,26 @@
 import json
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import altair as alt
 
 from clusterreport.catalog import Metric
-from clusterreport.report.axis import axis_over
+from clusterreport.report.axis import Axis, axis_over
 from clusterreport.report.candidates import GREY, Record
-from clusterreport.report.charts.style import HOVER, INK, from_rows, inert, names, plot, text_width
+from clusterreport.report.charts.style import (
+    HOVER,
+    INK,
+    from_rows,
+    names,
+    plot,
+    text_width,
+    wrapped,
+)
 from clusterreport.text import against
 
 _PLOT_WIDTH = 200
-_NAME_WIDTH = 140
+_NAME_WIDTH = 110
 _FONT_SIZE = 14
 _THINNEST_BLOCK = 0.005
 _PLAIN = {"title": None, "ticks": False, "domain": False, "labelFlush": False, "labelFontSize": 12}
@@ -35,14 +43,15 @@ def ranking_chart(rows: Sequence[Record], metric: Metric) -> alt.LayerChart:
 
     A row also has a `name`, `text`, `colour` and `tip`, and may be `bold` or `hollow`.
     """
-    rows = [row | {"row": index, "tip": inert(row["tip"])} for index, row in enumerate(rows)]
+    rows = [row | {"row": index} for index, row in enumerate(rows)]
     ends = (row.get(end) for row in rows for end in ("value", "low", "high", "chance"))
     axis = axis_over(ends, metric)
     notes = {metric.high: "perfect" * metric.higher_is_better, 0: "chance" * metric.adjusted}
     labels = [[against(tick, None), notes.get(tick, "")] for tick in axis.ticks]
     ticks: Record = {
         "values": axis.ticks,
-        "labelPadding": 6,
+        "tickCount": len(labels),
+        "labelOverlap": metric.high is None,
         "labelExpr": f"{json.dumps(labels)}[indexof({list(axis.ticks)}, datum.value)]",
         "gridColor": {"expr": f"datum.value ? '#edf0f3' : '{GREY}'"},
     }
@@ -54,7 +63,7 @@ def ranking_chart(rows: Sequence[Record], metric: Metric) -> alt.LayerChart:
     fill = {"expr": "datum.hollow ? 'white' : datum.colour"}
     layers = [
         base.mark_rect(color="transparent").encode(**HOVER),
-        scored.mark_rule(opacity=0.4, aria=False, **colour).encode(x2=alt.datum(0)),
+        scored.mark_rule(opacity=0.4, aria=False, **colour).encode(x2=alt.X2Datum(0)),
         base.mark_rule(size=5, opacity=0.55, aria=False, **colour).encode(x="low:Q", x2="high:Q"),
         scored.mark_point(size=90, opacity=1, fill=fill, aria=False, **colour),
     ]
@@ -75,7 +84,7 @@ def strip_chart(strips: Sequence[Record], thickness: int = 16) -> alt.LayerChart
         rows += [
             {"row": index, "start": start, "end": end, "size": size}
             | {"colour": colour or "white", "edge": "white" if colour else GREY}
-            | {"opacity": opacity, "tip": inert(tip)}
+            | {"opacity": opacity, "tip": tip}
             for (size, tip, colour, opacity), (start, end) in zip(blocks, spans, strict=True)
         ]
     x = alt.X("start:Q", scale={"domain": [0, 1]}, axis=None, stack=None)
@@ -84,7 +93,7 @@ def strip_chart(strips: Sequence[Record], thickness: int = 16) -> alt.LayerChart
     return _labelled([bars], strips, thickness + 14)
 
 
-def bar_chart(bars: Sequence[tuple[str, str, str, float | None]], title: str) -> alt.Chart:
+def bar_chart(bars: Sequence[tuple[str, str, str, Any]], title: str, axis: Axis) -> alt.Chart:
     """Return a table's columns of bars as a chart. Each bar is (name, series, colour, value)."""
     keys, colours = dict.fromkeys(bar[0] for bar in bars), {bar[1]: bar[2] for bar in bars}
     shown, series = (dict(zip(texts, names(texts), strict=True)) for texts in (keys, colours))
@@ -92,7 +101,7 @@ def bar_chart(bars: Sequence[tuple[str, str, str, float | None]], title: str) ->
     scale = alt.Scale(domain=list(series.values()), range=list(colours.values()))
     chart: alt.Chart = plot(rows).mark_bar(tooltip=True).properties(height=alt.Step(14))
     return chart.encode(
-        x=alt.X("value:Q", title=title, stack=None),
+        x=alt.X("value:Q", title=title, scale={"domain": [axis.low, axis.high]}, stack=None),
         y=alt.Y("name:N", sort=None, title=None),
         yOffset=alt.YOffset("series:N", sort=None),
         color=alt.Color("series:N", scale=scale, legend={"title": ""} if len(series) > 1 else None),
@@ -102,7 +111,7 @@ def bar_chart(bars: Sequence[tuple[str, str, str, float | None]], title: str) ->
 def _labelled(layers: list[alt.Chart], rows: Sequence[Record], step: int) -> alt.LayerChart:
     """Return the layers between each row's `name`, on the left, and its `text`, on the right."""
     if "text" in rows[0]:
-        left = [_wrapped(name) for name in names((row["name"] for row in rows), 22)]
+        left = [wrapped(name, _NAME_WIDTH) for name in names((row["name"] for row in rows), 22)]
         start = -18 - max(text_width(line, _FONT_SIZE - 1) for name in left for line in name)
         end = _PLOT_WIDTH + 8 + max(text_width(row["text"], _FONT_SIZE) for row in rows)
         labels = [
@@ -117,12 +126,3 @@ def _labelled(layers: list[alt.Chart], rows: Sequence[Record], step: int) -> alt
         layers = [*layers, words.encode(y=_ROW, text="lines:N")]
         step = max(step, 16 * max(map(len, left)))
     return alt.LayerChart(layer=layers, width=_PLOT_WIDTH, height=step * len(rows))
-
-
-def _wrapped(name: str) -> list[str]:
-    """Return a name on two lines where one would leave a phone too little room for the plot."""
-    if text_width(name, _FONT_SIZE) <= _NAME_WIDTH:
-        return [name]
-    middle = len(name) // 2
-    cut = next((i for i in range(middle + 3, middle - 4, -1) if name[i - 1] in "_ -"), middle)
-    return [name[:cut], name[cut:]]

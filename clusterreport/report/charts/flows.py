@@ -18,7 +18,7 @@ _LINE = 13
 _GAP = 5
 _VISIBLE = 0.001
 _OTHER, _ABSENT = -2, -1
-_SIDES = ("before", "after")
+SIDES = ("before", "after")
 
 _Bands = Counter[tuple[int, int, bool]]
 
@@ -29,8 +29,8 @@ class _Node(NamedTuple):
     rows: int
 
 
-def flow_chart(result: ComparisonResult, width: int = 240) -> alt.LayerChart:
-    named = [_named(result, side) for side in _SIDES]
+def flow_chart(result: ComparisonResult) -> alt.LayerChart:
+    named = [_named(result, side) for side in SIDES]
     bands = _bands(result, named)
     unit = _HEIGHT / sum(bands.values())
     left = sorted({before for before, _, _ in bands}, key=lambda node: (node < 0, node))
@@ -72,10 +72,10 @@ def flow_chart(result: ComparisonResult, width: int = 240) -> alt.LayerChart:
         nodes = [
             {"x": side, "top": node.top, "bottom": node.top + max(node.rows * unit, 1)}
             | {"middle": node.top + node.rows * unit / 2, "name": node.name}
-            | {"tip": f"{node.name}, {_SIDES[side]}: {counted(node.rows, 'id')}"}
+            | {"tip": f"{node.name}, {SIDES[side]}: {counted(node.rows, 'id')}"}
             for node in column.values()
         ]
-        head = [{"x": side, "middle": -14, "name": _SIDES[side].capitalize()}]
+        head = [{"x": side, "middle": -14, "name": SIDES[side].capitalize()}]
         words: Record = {"x": x, "y": alt.Y("middle:Q", axis=None, scale=scale), "text": "name:N"}
         beside: Record = {"align": ("right", "left")[side], "dx": (-8, 8)[side], "aria": False}
         layers += [
@@ -83,12 +83,12 @@ def flow_chart(result: ComparisonResult, width: int = 240) -> alt.LayerChart:
             plot(nodes).mark_text(**beside).encode(**words),
             plot(head).mark_text(fontWeight="bold", **beside).encode(**words),
         ]
-    return alt.LayerChart(layer=layers, width=width, height=round(bottom))
+    return alt.LayerChart(layer=layers, width=240, height=round(bottom))
 
 
 def _named(result: ComparisonResult, side: str) -> list[str]:
     """Return the clusters to draw by name, largest first: those that changed, then the largest."""
-    clusters = result.clusters.filter(pl.col("side") == side)
+    clusters = result.clusters.filter(side=side)
     by_size = clusters["cluster"].to_list()
     visible = set(clusters.filter(pl.col("size") >= _VISIBLE * pl.col("size").sum())["cluster"])
     changed = [

@@ -7,6 +7,9 @@ import altair as alt
 from clusterreport.report.candidates import Record
 from clusterreport.report.charts.style import HOVER, INK, from_rows, plot, text_width
 
+BREAK = "\u2060"
+"""Starts a new line in the name of a row or column. It has no width."""
+
 
 def grid_chart(
     cells: Sequence[Record],
@@ -22,10 +25,14 @@ def grid_chart(
     `note`, that goes beneath its text.
     """
     width, height = cell_size
-    angle = 0 if max(text_width(name, font_size) for name in columns) <= width + 4 else -90
+    widest = max(text_width(line, font_size) for name in columns for line in name.split(BREAK))
     plain: Record = {"ticks": False, "domain": False, "labelPadding": 5, "labelFontSize": font_size}
     plain |= {} if any(titles) else {"labelColor": INK}
-    top = {"orient": "top", "labelAngle": angle, **plain}
+    if any(BREAK in name for name in (*columns, *rows)):
+        plain["labelExpr"] = lines = f"split(datum.label, '{BREAK}')"
+        plain["labelBaseline"] = {"expr": f"length({lines}) > 1 ? 'line-bottom' : 'middle'"}
+        plain["labelPadding"] = 14
+    top = {"orient": "top", "labelAngle": 0 if widest <= width + 4 else -90, **plain}
     base = plot(cells).encode(
         x=alt.X("column:N", scale={"domain": columns}, title=titles[0], axis=top),
         y=alt.Y("row:N", scale={"domain": rows}, title=titles[1], axis=plain),

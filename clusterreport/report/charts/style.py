@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 
 import altair as alt
 from rich.cells import cell_len
 
 from clusterreport.report.candidates import Record
-from clusterreport.text import distinct_labels, label, visible
+from clusterreport.text import distinct_labels, visible
 
 WIDTH = 300
 INK = "#1c2430"
@@ -41,8 +42,9 @@ Charts = Iterator[tuple[str, str, Callable[..., Chart]]]
 
 def plot(rows: Sequence[Record]) -> alt.Chart:
     """Return a chart of `rows`. Users' text is only ever a value there: field names are ours."""
+    safe = ({key: _inert(v) if isinstance(v, str) else v for key, v in row.items()} for row in rows)
     # Altair copies every list at each step of building a chart, but leaves a tuple alone.
-    return alt.Chart({"values": tuple(rows)})
+    return alt.Chart({"values": tuple(safe)})
 
 
 def from_rows(**fields: str) -> Record:
@@ -52,20 +54,29 @@ def from_rows(**fields: str) -> Record:
 
 def names(texts: Iterable[str], width: int = 20) -> list[str]:
     """Return labels that are safe in a chart, short, and all different."""
-    return [inert(name) for name in distinct_labels(texts, width)]
+    return [_inert(name) for name in distinct_labels(texts, width)]
 
 
 def short(text: str, width: int = 32) -> str:
-    return inert(label(text, width))
+    return names([text], width)[0]
 
 
-def inert(text: str) -> str:
+@lru_cache(maxsize=4096)
+def _inert(text: str) -> str:
     """Return `text` disarmed by zero-width spaces: Altair's HTML puts it in a script unescaped."""
-    return re.sub("<(?=[/!])", "<\u200b", visible(text)) + "\u200b" * bool(
-        _INHERITED.fullmatch(text)
-    )
+    text = re.sub("<(?=[/!])", "<\u200b", visible(text))
+    return text + "\u200b" * bool(_INHERITED.fullmatch(text))
 
 
 def text_width(text: str, font_size: int = 11) -> float:
     """Return a generous guess at the width of a label, in pixels."""
     return (6.5 * cell_len(text) + 4 * sum(map(str.isupper, text))) * font_size / 11
+
+
+def wrapped(name: str, width: int) -> list[str]:
+    """Return a name's lines: two where its `text_width` is over `width`, else one."""
+    if text_width(name) <= width:
+        return [name]
+    middle = len(name) // 2
+    cut = next((i for i in range(middle + 2, middle - 3, -1) if name[i - 1] in "_ -"), middle)
+    return [name[:cut], name[cut:]]

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from clusterreport.catalog import METRICS, Metric
 from clusterreport.report.candidates import Candidate
-from clusterreport.report.charts.grids import grid_chart
+from clusterreport.report.charts.grids import BREAK, grid_chart
 from clusterreport.report.charts.lines import sweep_chart
-from clusterreport.report.charts.style import Chart, Charts, names, short, text_width
+from clusterreport.report.charts.style import Chart, Charts, names, text_width, wrapped
 from clusterreport.report.scorecard import Line
 from clusterreport.report.summary import Summary
 from clusterreport.result.evaluation import EvaluationResult
@@ -20,7 +20,7 @@ COMPARED = 12
 SWEPT_METRICS = 3
 _BLUE = "#3173be"
 
-Pairs = dict[tuple[str, str], float]
+Pair = tuple[str, str]
 
 
 class AgreementView(NamedTuple):
@@ -32,8 +32,8 @@ class AgreementView(NamedTuple):
     heading: str
     metric: Metric
     names: list[str]
-    scores: Pairs
-    moved: Pairs
+    scores: dict[Pair, float]
+    moved: dict[Pair, float]
     swept: list[Candidate]
     sweeps: list[Line]
 
@@ -43,7 +43,7 @@ def view(result: EvaluationResult, summary: Summary) -> AgreementView | None:
     metric = next((one for key, one in METRICS.items() if key in scored and one.symmetric), None)
     if metric is None:
         return None
-    values: dict[str, Pairs] = defaultdict(dict)
+    values: dict[str, dict[Pair, float]] = defaultdict(dict)
     columns = result.agreement.select("metric", "reference", "clustering", "value")
     for key, first, second, value in columns.drop_nulls().iter_rows():
         values[key][first, second] = values[key][second, first] = value
@@ -58,7 +58,7 @@ def charts(view: AgreementView) -> Charts:
     for line in view.sweeps:
         rows = [
             {"k": one.cluster_count, "value": cell.value, "best": cell.best, "text": cell.text}
-            | {"tip": f"{short(one.name)}, {k}: {line.metric.short} {cell.text}"}
+            | {"tip": f"{label(one.name)}, {k}: {line.metric.short} {cell.text}"}
             for one in view.swept
             for cell, k in [(line.cells[one.name], counted(one.cluster_count, "cluster"))]
             if cell.value is not None
@@ -67,7 +67,9 @@ def charts(view: AgreementView) -> Charts:
 
 
 def _matrix(view: AgreementView) -> Chart:
-    shown, roomy = names(view.names, 22), len(view.names) <= 6
+    roomy = len(view.names) <= 6
+    lines = [wrapped(name, 85) for name in names(view.names, 22)]
+    shown = [BREAK.join(name) for name in lines]
     cells = []
     for (first, column), (second, row) in combinations(zip(view.names, shown, strict=True), 2):
         score, moved = view.scores.get((first, second)), view.moved.get((first, second))
@@ -77,14 +79,12 @@ def _matrix(view: AgreementView) -> Chart:
             | {"text": text, "tip": f"{row} and {column}: {view.metric.short} {number(score, 3)}"}
             | {"note": "" if moved is None else table_percent(moved) + " move" * roomy}
         )
-    widest = round(max(text_width(name, 13) for name in shown[:-1]))
+    widest = round(max(text_width(line, 13) for name in lines[:-1] for line in name))
     width = max(66, widest - 3) if roomy else 44
     return grid_chart(cells, shown[:-1], shown[1:], (width, 48 if roomy else 38), font_size=13)
 
 
-def _heading(
-    pair: tuple[str, str], metric: Metric, score: float | None, moved: float | None
-) -> str:
+def _heading(pair: Pair, metric: Metric, score: float | None, moved: float | None) -> str:
     first, second = map(label, pair)
     if moved == 0:
         return f"{first} and {second} group the rows they share in the same way"

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import polars as pl
 
+from clusterreport.report.axis import axis_over
 from clusterreport.report.candidates import GREY, PALETTE, Record
 from clusterreport.report.charts.bars import Block, bar_chart, strip_chart
-from clusterreport.report.charts.flows import flow_chart
+from clusterreport.report.charts.flows import SIDES, flow_chart
 from clusterreport.report.charts.style import Chart, Charts
 from clusterreport.report.scorecard import Line
 from clusterreport.report.summary import Summary, untold_changes
@@ -17,7 +18,7 @@ from clusterreport.text import count, counted, joined
 EVENTS = 40
 CLUSTERS = 40
 
-_PHRASES = {
+_FATES = {
     "split": ("split", "splits"),
     "merged": ("merge", "merges"),
     "emerged": ("new cluster", "new clusters"),
@@ -69,10 +70,7 @@ def view(result: ComparisonResult, summary: Summary) -> ComparisonView:
     events = list(result.events[:EVENTS])
     kept = pl.when(pl.col("partner").is_not_null()).then(pl.col("overlap") / pl.col("size"))
     clusters = result.clusters.with_columns(kept=kept)
-    before, after = (
-        clusters.filter(pl.col("side") == side).head(CLUSTERS).to_dicts()
-        for side in ("before", "after")
-    )
+    before, after = (clusters.filter(side=side).head(CLUSTERS).to_dicts() for side in SIDES)
     return ComparisonView(
         result,
         summary.lines,
@@ -96,7 +94,8 @@ def charts(view: ComparisonView) -> Charts:
         if line.metric.high is not None
     ]
     if bars:
-        yield "scores", "Membership", partial(bar_chart, bars, "Score")
+        axis = axis_over(value for *_, value in bars)
+        yield "scores", "Membership", partial(bar_chart, bars, "Score", axis)
     yield "flows", "Ids from cluster to cluster", view.flows
 
 
@@ -117,9 +116,7 @@ def scores_heading(result: ComparisonResult, summary: Summary) -> str | None:
 
 
 def _heading(counts: dict[str, int]) -> str:
-    changes = [
-        f"{count(n)} {_PHRASES[kind][n > 1]}" for kind in _PHRASES if (n := counts.get(kind))
-    ]
+    changes = [f"{count(n)} {say[n > 1]}" for k, say in _FATES.items() if (n := counts.get(k))]
     if not changes:
         return "No cluster split, merged, emerged or disappeared"
     survived = counts.get("survived")

@@ -79,8 +79,8 @@ def charts(view: ClustersView) -> Charts:
             (one.cluster_name(r["cluster"]), one.name, one.colour, r["silhouette"])
             for r in panel.rows
         ]
-        if any(value is not None for *_, value in bars):
-            yield "silhouettes", one.name, partial(bar_chart, bars, "Silhouette")
+        if view.silhouettes and any(value is not None for *_, value in bars):
+            yield "silhouettes", one.name, partial(bar_chart, bars, "Silhouette", view.silhouettes)
         if view.projection and (labels := view.projection.labels.get(one.name)):
             build = partial(projection_chart, view.projection, labels, one.noise_label)
             yield "projection", one.name, build

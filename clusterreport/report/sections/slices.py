@@ -84,7 +84,8 @@ def charts(view: SlicesView) -> Charts:
             if (score := row.scores.get(one.name))
         ]
         timeline = partial(time_chart, points, {"title": metric, "tickCount": 5}, small=False)
-        yield "slices", panel.slicing.by, timeline if points else partial(bar_chart, bars, metric)
+        table = partial(bar_chart, bars, metric, view.axis)
+        yield "slices", panel.slicing.by, timeline if points else table
 
 
 def _in_words(score: Record) -> str:
