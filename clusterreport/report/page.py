@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64encode
+from collections.abc import Callable
 from functools import cache
 from hashlib import sha256
 from inspect import getmembers
@@ -36,11 +37,15 @@ def notebook(result: AnyResult) -> str:
 
 def render(title: str, facts: list[str], sections: dict[Section[Any], Any], **context: Any) -> str:
     """Return a page of `sections`. A template gets its `view`, all `views` by id, and `chart`."""
-    panels = [panel for section, view in sections.items() for panel in section.charts(view)]
+    builds: dict[tuple[str, str | None], Callable[..., Any]] = {}
+    for section, view in sections.items():
+        for name, panel, build in section.charts(view):
+            builds[name, panel] = build
+            builds.setdefault((name, None), build)
 
-    def chart(name: str, title: str | None = None, **options: Any) -> Any:
+    def chart(name: str, panel: str | None = None, **options: Any) -> Any:
         """Return the panel of `result.charts[name]` that has this title, or else its first."""
-        return next(build for n, t, build in panels if n == name and title in (None, t))(**options)
+        return builds[name, panel](**options)
 
     context |= {"chart": chart, "views": {one.id: view for one, view in sections.items()}}
     shell = _environment().get_template("shell.html")

@@ -58,18 +58,20 @@ def ranking_chart(rows: Sequence[Record], metric: Metric) -> alt.LayerChart:
     x = alt.X(
         "value:Q", scale={"domain": [axis.low, axis.high], "nice": False}, axis=ticks | _PLAIN
     )
-    base, colour = plot(rows).encode(y=_ROW), from_rows(stroke="colour")
-    scored = base.encode(x=x)
+    base, colour = plot(rows).encode(_ROW), from_rows(stroke="colour")
+    scored = base.encode(x)
     fill = {"expr": "datum.hollow ? 'white' : datum.colour"}
     layers = [
-        base.mark_rect(color="transparent").encode(**HOVER),
+        base.mark_rect(color="transparent").encode(*HOVER),
         scored.mark_rule(opacity=0.4, aria=False, **colour).encode(x2=alt.X2Datum(0)),
-        base.mark_rule(size=5, opacity=0.55, aria=False, **colour).encode(x="low:Q", x2="high:Q"),
+        base.mark_rule(size=5, opacity=0.55, aria=False, **colour).encode(
+            alt.X("low:Q"), alt.X2("high:Q")
+        ),
         scored.mark_point(size=90, opacity=1, fill=fill, aria=False, **colour),
     ]
     if any(row.get("chance") is not None for row in rows):
         tick = base.mark_tick(stroke=INK, opacity=1, size=14, thickness=0.3, aria=False)
-        layers.insert(3, tick.encode(x="chance:Q"))
+        layers.insert(3, tick.encode(alt.X("chance:Q")))
     return _labelled(layers, rows, 25 if rows[6:] else 42)
 
 
@@ -89,22 +91,22 @@ def strip_chart(strips: Sequence[Record], thickness: int = 16) -> alt.LayerChart
         ]
     x = alt.X("start:Q", scale={"domain": [0, 1]}, axis=None, stack=None)
     paint = from_rows(fill="colour", stroke="edge", fillOpacity="opacity")
-    bars = plot(rows).mark_bar(size=thickness, **paint).encode(x=x, x2="end:Q", y=_ROW, **HOVER)
+    bars = plot(rows).mark_bar(size=thickness, **paint).encode(x, alt.X2("end:Q"), _ROW, *HOVER)
     return _labelled([bars], strips, thickness + 14)
 
 
 def bar_chart(bars: Sequence[tuple[str, str, str, Any]], title: str, axis: Axis) -> alt.Chart:
     """Return a table's columns of bars as a chart. Each bar is (name, series, colour, value)."""
     keys, colours = dict.fromkeys(bar[0] for bar in bars), {bar[1]: bar[2] for bar in bars}
-    shown, series = (dict(zip(texts, names(texts), strict=True)) for texts in (keys, colours))
+    shown, series = (dict(zip(texts, names(texts, 36), strict=True)) for texts in (keys, colours))
     rows = [{"name": shown[name], "series": series[one], "value": v} for name, one, _, v in bars]
     scale = alt.Scale(domain=list(series.values()), range=list(colours.values()))
     chart: alt.Chart = plot(rows).mark_bar(tooltip=True).properties(height=alt.Step(14))
     return chart.encode(
-        x=alt.X("value:Q", title=title, scale={"domain": [axis.low, axis.high]}, stack=None),
-        y=alt.Y("name:N", sort=None, title=None),
-        yOffset=alt.YOffset("series:N", sort=None),
-        color=alt.Color("series:N", scale=scale, legend={"title": ""} if len(series) > 1 else None),
+        alt.X("value:Q", title=title, scale={"domain": [axis.low, axis.high]}, stack=None),
+        alt.Y("name:N", sort=None, title=None),
+        alt.YOffset("series:N", sort=None),
+        alt.Color("series:N", scale=scale, legend={"title": ""} if len(series) > 1 else None),
     )
 
 
@@ -123,6 +125,6 @@ def _labelled(layers: list[alt.Chart], rows: Sequence[Record], step: int) -> alt
         ]
         style = from_rows(x="x", align="align", dy="dy", fontWeight="weight", fontStyle="style")
         words = plot(labels).mark_text(fontSize=_FONT_SIZE, lineHeight=14, aria=False, **style)
-        layers = [*layers, words.encode(y=_ROW, text="lines:N")]
+        layers = [*layers, words.encode(_ROW, alt.Text("lines:N"))]
         step = max(step, 16 * max(map(len, left)))
     return alt.LayerChart(layer=layers, width=_PLOT_WIDTH, height=step * len(rows))

@@ -62,12 +62,12 @@ def flow_chart(result: ComparisonResult) -> alt.LayerChart:
     x = alt.X("x:Q", axis=None, scale=alt.Scale(domain=[0, 1]))
     scale = alt.Scale(domain=[bottom, 0], nice=False)
     y = alt.Y("top:Q", axis=None, scale=scale, stack=None)
-    span: Record = {"x": x, "y": y, "y2": "bottom:Q"}
+    span = x, y, alt.Y2("bottom:Q")
     colours = alt.Scale(domain=[*kinds, "entered or left"], range=[*PALETTE[: len(kinds)], GREY])
     legend = alt.Legend(title=None, orient="bottom", symbolType="square")
     colour = alt.Color("kind:N", scale=colours, legend=legend)
     areas = plot(ribbons).mark_area(interpolate="basis", opacity=0.5)
-    layers = [areas.encode(color=colour, detail="band:N", **HOVER, **span)]
+    layers = [areas.encode(colour, alt.Detail("band:N"), *HOVER, *span)]
     for side, column in enumerate(columns):
         nodes = [
             {"x": side, "top": node.top, "bottom": node.top + max(node.rows * unit, 1)}
@@ -76,12 +76,12 @@ def flow_chart(result: ComparisonResult) -> alt.LayerChart:
             for node in column.values()
         ]
         head = [{"x": side, "middle": -14, "name": SIDES[side].capitalize()}]
-        words: Record = {"x": x, "y": alt.Y("middle:Q", axis=None, scale=scale), "text": "name:N"}
+        words = x, alt.Y("middle:Q", axis=None, scale=scale), alt.Text("name:N")
         beside: Record = {"align": ("right", "left")[side], "dx": (-8, 8)[side], "aria": False}
         layers += [
-            plot(nodes).mark_rule(strokeWidth=5, color=INK).encode(description="tip:N", **span),
-            plot(nodes).mark_text(**beside).encode(**words),
-            plot(head).mark_text(fontWeight="bold", **beside).encode(**words),
+            plot(nodes).mark_rule(strokeWidth=5, color=INK).encode(*HOVER, *span),
+            plot(nodes).mark_text(**beside).encode(*words),
+            plot(head).mark_text(fontWeight="bold", **beside).encode(*words),
         ]
     return alt.LayerChart(layer=layers, width=240, height=round(bottom))
 

@@ -34,16 +34,16 @@ def grid_chart(
         plain["labelPadding"] = 14
     top = {"orient": "top", "labelAngle": 0 if widest <= width + 4 else -90, **plain}
     base = plot(cells).encode(
-        x=alt.X("column:N", scale={"domain": columns}, title=titles[0], axis=top),
-        y=alt.Y("row:N", scale={"domain": rows}, title=titles[1], axis=plain),
+        alt.X("column:N", scale={"domain": columns}, title=titles[0], axis=top),
+        alt.Y("row:N", scale={"domain": rows}, title=titles[1], axis=plain),
     )
     shades = base.mark_rect(stroke="white", **from_rows(fill="colour", fillOpacity="shade"))
     ink: Record = {"color": {"expr": f"datum.shade > .685 ? 'white' : '{INK}'"}, "aria": False}
     texts: Record = {"text": {"fontSize": max(10, font_size - 1)}}
     if any(cell.get("note") for cell in cells):
         texts = {"text": {"fontSize": 13, "fontWeight": "bold", "dy": -7}, "note": {"dy": 8}}
-    layers = [shades.encode(**HOVER)] + [
-        base.transform_filter(f"datum.{field}").mark_text(**ink, **style).encode(text=f"{field}:N")
-        for field, style in texts.items()
-    ]
+    layers = [shades.encode(*HOVER)]
+    for field, style in texts.items():
+        words = base.transform_filter(f"datum.{field}").mark_text(**ink, **style)
+        layers.append(words.encode(alt.Text(f"{field}:N")))
     return alt.LayerChart(layer=layers, width=width * len(columns), height=height * len(rows))

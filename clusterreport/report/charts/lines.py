@@ -53,23 +53,23 @@ def time_chart(
     x = alt.X("time:T", title=None, scale={"type": "utc", "padding": 12}, axis=axis)
     # From zero, so that a wobble doesn't look like a collapse.
     scale: Record = {"zero": True} if any(row["value"] for row in rows) else {"domain": [0, 1]}
-    base = plot(rows).encode(x=x, y=alt.Y("value:Q", scale=scale, axis=y_axis))
+    base = plot(rows).encode(x, alt.Y("value:Q", scale=scale, axis=y_axis))
     columns = max(2, width // 130) if max(map(len, order)) <= _SHORT_NAME else width // 150
     key = {"title": None, "orient": "bottom" if small else "top", "columns": columns}
     legend = key | {"symbolType": "stroke"} if len(order) > 1 else None
     colours = alt.Scale(domain=order, range=list(tints.values()))
     layers = [
         base.mark_line(strokeWidth=1.6, aria=False).encode(
-            color=alt.Color("line:N", scale=colours, legend=legend),
-            strokeDash=alt.StrokeDash("line:N", legend=legend).scale(domain=order, range=_DASHES),
+            alt.Color("line:N", scale=colours, legend=legend),
+            alt.StrokeDash("line:N", legend=legend).scale(domain=order, range=_DASHES),
         )
     ]
     if len(times) <= MAX_TREND:
         size = 30 if len(times) <= (_FEW // 2 if small else _FEW) else 8
         fill = alt.Fill("line:N", scale=colours, legend=None)
-        layers.append(base.mark_circle(size=size, opacity=1).encode(fill=fill, **HOVER))
+        layers.append(base.mark_circle(size=size, opacity=1).encode(fill, *HOVER))
     if failed:
-        marks = plot([{"time": moment.timestamp() * 1000} for moment in failed]).encode(x=x)
+        marks = plot([{"time": moment.timestamp() * 1000} for moment in failed]).encode(x)
         layers.insert(0, marks.mark_rule(color=_FAILED, strokeDash=[2, 3], aria=False))
     return alt.LayerChart(layer=layers, width=width, height=height)
 
@@ -78,14 +78,14 @@ def sweep_chart(rows: Sequence[Record], title: str) -> alt.LayerChart:
     """Return a line through each row's `k` and `value`, with a ring and `text` on the `best`."""
     ticks = alt.Axis(tickMinStep=1, format=",d", grid=False)
     base = plot(rows).encode(
-        x=alt.X("k:Q", title="Clusters", axis=ticks, scale={"zero": False, "padding": 16}),
-        y=alt.Y("value:Q", title=title, axis={"tickCount": 5}).scale(zero=False, padding=20),
+        alt.X("k:Q", title="Clusters", axis=ticks, scale={"zero": False, "padding": 16}),
+        alt.Y("value:Q", title=title, axis={"tickCount": 5}).scale(zero=False, padding=20),
     )
     best = base.transform_filter("datum.best")
     layers = [
         base.mark_line(color=INK, strokeWidth=1.2, aria=False),
-        base.mark_circle(color=INK, size=34, opacity=1).encode(**HOVER),
+        base.mark_circle(color=INK, size=34, opacity=1).encode(*HOVER),
         best.mark_point(color=PALETTE[0], size=150, aria=False),
-        best.mark_text(dy=-14, fontWeight="bold", aria=False).encode(text="text:N"),
+        best.mark_text(dy=-14, fontWeight="bold", aria=False).encode(alt.Text("text:N")),
     ]
     return alt.LayerChart(layer=layers, width=WIDTH - 30, height=170)

@@ -53,7 +53,7 @@ def projection_chart(
     position = alt.X("x:Q", scale=scale, axis=None), alt.Y("y:Q", scale=scale, axis=None)
     size = min(60, max(14, 8000 // len(points)))
     dots = plot(points).mark_circle(size=size, opacity=0.85, aria=False, **from_rows(fill="tint"))
-    words = plot(tags).encode(*position, text="text:N")
+    words = plot(tags).encode(*position, alt.Text("text:N"))
     halo: Record = {"stroke": "white", "strokeWidth": 3, "strokeJoin": "round"}
     layers = [words.mark_text(fontWeight="bold", aria=False, **style) for style in (halo, {})]
     return alt.LayerChart(layer=[dots.encode(*position), *layers], width=width, height=height)

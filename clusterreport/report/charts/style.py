@@ -1,4 +1,7 @@
-"""What all charts share. They are drawn at a phone's width, and the page widens them."""
+"""What all charts share. They are drawn at a phone's width, and the page widens them.
+
+Encodings are channel objects: Altair takes far longer over a bare string or dict.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,7 +17,7 @@ WIDTH = 300
 INK = "#1c2430"
 MUTED = "#59636f"
 RULE = "#e1e5ea"
-HOVER: Record = {"description": "tip:N", "tooltip": "tip:N"}
+HOVER = (alt.Description("tip:N"), alt.Tooltip("tip:N"))
 """The encodings that show a mark's `tip` on hover, on the page and in a notebook."""
 
 _TEXT = {"labelColor": MUTED, "labelFontSize": 11, "titleColor": MUTED, "titleFontSize": 11}
