@@ -132,6 +132,7 @@ def test_the_index_links_every_run_latest_first(weekly, opened):  # noqa: F811
     assert all((history / link).is_file() for link in links)
 
 
+@pytest.mark.slow
 def test_users_text_stays_text(site):
     name = "<img src=x>"
     text = f"[evaluate]\ntitle = '{name}'\ntruth = 'id'\npred = ['segment', '{name}']\n"

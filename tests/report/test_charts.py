@@ -64,6 +64,7 @@ def test_hostile_labels_are_drawn_as_text(name):
     assert {"{{7*7}}", "a.b", "constructor", "__proto__", "[red]", "a|b", "顧客セグメント"} <= texts
 
 
+@pytest.mark.slow
 def test_the_heatmap_shows_the_counts_of_the_data():
     result = cases.result("penguins")
     candidate = next(

@@ -73,6 +73,7 @@ def test_the_verdict_comes_first():
     assert " ".join(printed(result).split()).startswith(result.verdict.text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("write", [markdown, printed])
 def test_a_failed_gate_comes_before_the_verdict(write):
     result = cases.result("penguins")

@@ -19,7 +19,7 @@ from clusterreport.report.charts.style import (
     text_width,
     wrapped,
 )
-from clusterreport.text import against
+from clusterreport.text import against, label
 
 _PLOT_WIDTH = 200
 _NAME_WIDTH = 110
@@ -62,7 +62,7 @@ def ranking_chart(rows: Sequence[Record], metric: Metric) -> alt.LayerChart:
     scored = base.encode(x)
     fill = {"expr": "datum.hollow ? 'white' : datum.colour"}
     layers = [
-        base.mark_rect(color="transparent").encode(*HOVER),
+        base.mark_rect(fillOpacity=0).encode(*HOVER),
         scored.mark_rule(opacity=0.4, aria=False, **colour).encode(x2=alt.X2Datum(0)),
         base.mark_rule(size=5, opacity=0.55, aria=False, **colour).encode(
             alt.X("low:Q"), alt.X2("high:Q")
@@ -120,11 +120,12 @@ def _labelled(layers: list[alt.Chart], rows: Sequence[Record], step: int) -> alt
             {"row": index, "lines": lines, "x": x, "align": align, "dy": 7 * (1 - len(lines))}
             | {"weight": "bold" if row.get("bold") else "normal"}
             | {"style": "italic" if row.get("hollow") else "normal"}
+            | {"tip": row.get("tip") or label(row["name"], 120)}
             for index, (row, name) in enumerate(zip(rows, left, strict=True))
             for lines, x, align in ((name, start, "left"), ([row["text"]], end, "right"))
         ]
         style = from_rows(x="x", align="align", dy="dy", fontWeight="weight", fontStyle="style")
-        words = plot(labels).mark_text(fontSize=_FONT_SIZE, lineHeight=14, aria=False, **style)
-        layers = [*layers, words.encode(_ROW, alt.Text("lines:N"))]
+        words = plot(labels).mark_text(fontSize=_FONT_SIZE, lineHeight=14, **style)
+        layers = [*layers, words.encode(_ROW, alt.Text("lines:N"), *HOVER)]
         step = max(step, 16 * max(map(len, left)))
     return alt.LayerChart(layer=layers, width=_PLOT_WIDTH, height=step * len(rows))
