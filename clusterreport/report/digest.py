@@ -1,65 +1,65 @@
 """The short form of a report, which Markdown and the terminal each set in their own way."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from clusterreport.report.lineup import lineup
 from clusterreport.report.scorecard import Line
-from clusterreport.report.sections.runs import run_lines
-from clusterreport.report.summary import TOP_FINDINGS, AnyResult, Summary, changes, summarise
-from clusterreport.result.base import Gate
+from clusterreport.report.summary import (
+    TOP_FINDINGS,
+    AnyResult,
+    Summary,
+    references,
+    summarise,
+    untold_changes,
+)
 from clusterreport.result.comparison import ComparisonResult
 from clusterreport.result.evaluation import EvaluationResult
-from clusterreport.text import capital, count, counted, joined, label
+from clusterreport.text import count, counted, joined, label
 
 _WIDTH = 80
 _NAME_WIDTH = 18
 _LISTED = 6
 
 
-@dataclass(frozen=True)
-class Grid:
-    """A table of text. The first column names the row; `best` has the (row, column) to mark."""
+class Column(NamedTuple):
+    """A column of a table: its head, then its cells. `best` has the indexes of those to mark."""
 
-    head: list[str]
-    rows: list[list[str]]
-    best: frozenset[tuple[int, int]] = frozenset()
+    texts: list[str]
+    best: Sequence[int] = ()
 
 
-@dataclass(frozen=True)
-class Digest:
+class Digest(NamedTuple):
     """`lists` are bulleted, by heading; `key` explains the tables' marks."""
 
     summary: Summary
-    alarm: str
     failures: list[str]
-    grids: list[Grid]
+    tables: list[list[Column]]
     key: list[str]
     lists: dict[str, list[str]]
     footer: str
 
     @property
     def marks_best(self) -> bool:
-        return any(grid.best for grid in self.grids)
+        return any(column.best for table in self.tables for column in table)
 
 
-def digest(result: AnyResult) -> Digest:
+def digest_of(result: AnyResult) -> Digest:
     summary = summarise(result)
-    lines = sorted(summary.shown, key=lambda line: line is not summary.primary)
+    lines = summary.primary_first
     key: list[str] = []
     if isinstance(result, EvaluationResult) and (len(summary.names) > 1 or not lines):
-        grids = _by_clustering(result, summary, lines)
+        tables = _by_clustering(summary, lines)
         key += [f"{m.short}: {m.name}" for line in lines if (m := line.metric).short.isupper()]
     else:
-        grids = [_by_metric(lines)] if lines else []
+        tables = [_by_metric(lines)] if lines else []
     lists = {"Worth knowing": _first([f.text for f in result.findings], TOP_FINDINGS + 1)}
     if isinstance(result, ComparisonResult):
         heading = "Other changes" if result.findings else "What changed"
-        lists[heading] = _first([event.text for event in changes(result)], _LISTED)
-    elif result.run:
-        lists = {"What changed": run_lines(result.run), **lists}
+        lists[heading] = _first([event.text for event in untold_changes(result)], _LISTED)
+    else:
+        lists = {"What changed": _since_earlier_runs(result), **lists}
     lists["Not scored"] = _first(_unscored(lines), _LISTED)
     lists["Gates skipped"] = _first([gate.text for gate in result.gates if gate.skipped], _LISTED)
     if any(not line.metric.higher_is_better for line in lines):
@@ -70,17 +70,20 @@ def digest(result: AnyResult) -> Digest:
         key.append(f"{counted(passed, 'gate')} passed")
     return Digest(
         summary,
-        f"{len(summary.failed):,} of {counted(len(result.gates), 'gate')} failed",
-        [_failure(gate) for gate in summary.failed],
-        grids,
+        [g.text if g.rule in g.text else f"{g.rule}: {g.text}" for g in summary.failed],
+        tables,
         key,
         {heading: items for heading, items in lists.items() if items},
         " · ".join([label(result.title, 120), *summary.facts]),
     )
 
 
-def _failure(gate: Gate) -> str:
-    return f"{gate.rule}: {gate.text}" if gate.rule not in gate.text else gate.text
+def _since_earlier_runs(result: EvaluationResult) -> list[str]:
+    lines: dict[object, str] = {}
+    for role, run in references(result).items():
+        if run.comparison:
+            lines.setdefault(run.as_of, f"Since the {role} ({run.as_of}): {run.comparison.text}")
+    return list(lines.values())
 
 
 def _first(items: list[str], limit: int) -> list[str]:
@@ -100,48 +103,32 @@ def _arrow(line: Line) -> str:
     return "" if line.metric.higher_is_better else " ↓"
 
 
-def _by_metric(lines: Sequence[Line]) -> Grid:
+def _by_metric(lines: Sequence[Line]) -> list[Column]:
     rows = [
-        [capital(line.metric.name) + _arrow(line), cell.text, cell.interval, cell.chance]
+        (line.metric.title + _arrow(line), cell.text, cell.interval, cell.chance_text)
         for line in lines
         for cell in line.cells.values()
     ]
-    head = ["Metric", "Score", "95% interval", "By chance"]
-    used = [index for index in range(len(head)) if any(row[index] for row in rows)]
-    return Grid([head[index] for index in used], [[row[index] for index in used] for row in rows])
+    columns = zip(("Metric", "Score", "95% interval", "By chance"), *rows, strict=True)
+    return [Column(list(texts)) for texts in columns if any(texts[1:])]
 
 
-def _by_clustering(result: EvaluationResult, summary: Summary, lines: Sequence[Line]) -> list[Grid]:
-    """One row for each clustering, in as many tables as it takes to stay in the width."""
-    names = ["Clustering", *(label(name, _NAME_WIDTH) for name in summary.names)]
-    columns: list[tuple[list[str], list[bool]]] = [
-        (["Clusters", *(count(entrant.found) for entrant in lineup(result))], [])
-    ]
+def _by_clustering(summary: Summary, lines: Sequence[Line]) -> list[list[Column]]:
+    """Return a row for each clustering, in as many tables as it takes to stay in the width."""
+    names = Column(["Clustering", *(label(name, _NAME_WIDTH) for name in summary.names)])
+    columns = [Column(["Clusters", *(count(one.cluster_count) for one in summary.candidates)])]
     for line in lines:
-        cells = list(line.cells.values())
-        head = line.metric.short + _arrow(line)
-        columns.append(([head, *(cell.text for cell in cells)], [cell.best for cell in cells]))
+        cells = line.cells.values()
+        best = [index for index, cell in enumerate(cells, 1) if cell.best]
+        columns.append(Column([line.metric.short + _arrow(line), *(c.text for c in cells)], best))
         if line is summary.primary and any(cell.interval for cell in cells):
-            columns.append((["95% interval", *(cell.interval for cell in cells)], []))
-    tables: list[list[tuple[list[str], list[bool]]]] = []
-    room = 0
-    for texts, best in columns:
-        width = 2 + max(len(texts[0]), any(best) + max(map(len, texts[1:])))
+            columns.append(Column(["95% interval", *(cell.interval for cell in cells)]))
+    tables, room = [], 0
+    for column in columns:
+        width = 2 + max(len(column.texts[0]), bool(column.best) + max(map(len, column.texts[1:])))
         if width > room:
-            tables.append([(names, [])])
-            room = _WIDTH - max(map(cell_len, names))
-        tables[-1].append((texts, best))
+            tables.append([names])
+            room = _WIDTH - max(map(cell_len, names.texts))
+        tables[-1].append(column)
         room -= width
-    return [
-        Grid(
-            [texts[0] for texts, _ in table],
-            [list(row) for row in zip(*(texts[1:] for texts, _ in table), strict=True)],
-            frozenset(
-                (row, column)
-                for column, (_, best) in enumerate(table)
-                for row, marked in enumerate(best)
-                if marked
-            ),
-        )
-        for table in tables
-    ]
+    return tables

@@ -1,4 +1,5 @@
 import re
+from datetime import date
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -6,25 +7,31 @@ import polars as pl
 import pytest
 import vl_convert
 
-from clusterreport.report.charts import charts
-from clusterreport.report.charts.clusters import contingency_chart
+import clusterreport as cr
+from clusterreport.report.candidates import ranked_candidates
 from clusterreport.report.charts.flows import flow_chart
-from clusterreport.report.lineup import lineup
-from clusterreport.report.svg import svg
+from clusterreport.report.sections import charts
+from clusterreport.report.sections.errors import contingency_chart
+from clusterreport.report.svg import inline_svg
+from clusterreport.result.run import Run, RunRecord
 from tests.report import cases
 
 ALL = ("one_clustering", "dates", "changed")
 
 
 def tips(chart):
-    marks = ElementTree.fromstring(svg(chart, "")).iter()
+    marks = ElementTree.fromstring(inline_svg(chart, "")).iter()
     return [mark.get("data-tip") for mark in marks if mark.get("data-tip")]
 
 
+@pytest.mark.slow
 def test_names_are_those_documented_and_every_chart_is_valid():
     found = [item for name in ALL for item in charts(cases.result(name)).items()]
     found += [("sweep", charts(cases.result("sweep"))["sweep"])]
     found += [("slices", charts(cases.result("penguins"))["slices"])]
+    runs = [RunRecord(as_of=date(2026, 1, day), rows=6, scores={}) for day in (1, 2)]
+    job = cases.result("six_rows").model_copy(update={"run": Run(as_of=runs[1].as_of, trend=runs)})
+    found += [("trends", charts(job)["trends"])]
     for _, chart in found:
         chart.to_dict(validate=True)
     manual = (Path(__file__).parents[2] / "docs/report.md").read_text("utf-8")
@@ -44,7 +51,7 @@ def test_a_chart_with_nothing_to_show_is_left_out(name, expected):
     assert set(charts(cases.result(name))) == expected
 
 
-@pytest.mark.parametrize("name", ["hostile", "hostile_change"])
+@pytest.mark.parametrize("name", cases.marked("hostile", "hostile_change"))
 def test_hostile_labels_are_drawn_as_text(name):
     texts = set()
     for chart in charts(cases.result(name)).values():
@@ -57,24 +64,46 @@ def test_hostile_labels_are_drawn_as_text(name):
     assert {"{{7*7}}", "a.b", "constructor", "__proto__", "[red]", "a|b", "顧客セグメント"} <= texts
 
 
+@pytest.mark.slow
 def test_the_heatmap_shows_the_counts_of_the_data():
     result = cases.result("penguins")
-    entrant = next(entrant for entrant in lineup(result) if entrant.name == "kmeans")
+    candidate = next(
+        candidate for candidate in ranked_candidates(result) if candidate.name == "kmeans"
+    )
     data = pl.read_parquet(cases.SAMPLES / "penguins.parquet").drop_nulls("kmeans")
     expected = data.group_by("species", "kmeans").len().cast(pl.String).rows()
-    drawn = tips(contingency_chart(entrant.clustering.heatmap, entrant, "species"))
+    drawn = tips(contingency_chart(candidate.clustering.heatmap, candidate, "species"))
     found = [re.match(r"Class (\w+), cluster (\d): (\d+) row", tip).groups() for tip in drawn]
     assert sorted(found) == sorted(expected)
 
 
 def test_large_counts_are_rounded_to_fit_their_cells():
-    entrant = lineup(cases.result("six_rows"))[0]
+    candidate = ranked_candidates(cases.result("six_rows"))[0]
     counts = ((1_234_567_890_123, 0, 0), (0, 45_678_901_234, 0), (0, 0, 999))
-    heatmap = entrant.clustering.heatmap.model_copy(update={"counts": counts})
-    texts = set(ElementTree.fromstring(svg(contingency_chart(heatmap, entrant, ""), "")).itertext())
+    heatmap = candidate.clustering.heatmap.model_copy(update={"counts": counts})
+    texts = set(
+        ElementTree.fromstring(inline_svg(contingency_chart(heatmap, candidate, ""), "")).itertext()
+    )
     assert {"1235B", "46B", "999"} <= texts
 
 
 def test_the_flow_diagram_carries_every_id_once():
     bands = [tip for tip in tips(flow_chart(cases.result("changed"))) if "→" in tip]
     assert sum(int(tip.split()[-2].replace(",", "")) for tip in bands) == 5000
+
+
+@pytest.mark.slow
+def test_the_ranking_marks_chance_and_the_truths_own_silhouette():
+    data = {"truth": [0, 0, 0, 1, 1, 1], "pred": [0, 0, 1, 1, 1, 1], "one": [0] * 6}
+    data["x"] = [0.0, 1, 2, 8, 9, 10]
+    options = {"truth": "truth", "pred": ["pred", "one"], "features": "x"}
+    for primary, words in [
+        ("ari", {"chance", "perfect"}),
+        ("silhouette", {"the truth itself", "n/a", "perfect"}),
+        ("rand", {"perfect"}),
+    ]:
+        result = cr.evaluate(data, primary=primary, metrics=primary, **options)
+        root = ElementTree.fromstring(inline_svg(result.charts["scores"], "", stretch=True))
+        assert words == {"chance", "perfect", "the truth itself", "n/a"} & set(root.itertext())
+        marks = [layer.mark.type for layer in result.charts["scores"].layer]
+        assert ("tick" in marks) == (primary == "rand")

@@ -1,13 +1,13 @@
 """The flow diagram of a comparison: clusters before on the left, after on the right."""
 
 from collections import Counter
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import altair as alt
 import polars as pl
 
-from clusterreport.report.charts.style import INK, names, plot
-from clusterreport.report.lineup import GREY, PALETTE, Record
+from clusterreport.report.candidates import GREY, PALETTE, Record
+from clusterreport.report.charts.style import HOVER, INK, names, plot
 from clusterreport.result.comparison import ComparisonResult
 from clusterreport.text import counted
 
@@ -18,18 +18,19 @@ _LINE = 13
 _GAP = 5
 _VISIBLE = 0.001
 _OTHER, _ABSENT = -2, -1
-_SIDES = ("before", "after")
+SIDES = ("before", "after")
+
+_Bands = Counter[tuple[int, int, bool]]
 
 
-@dataclass(frozen=True)
-class _Node:
+class _Node(NamedTuple):
     name: str
     top: float
     rows: int
 
 
-def flow_chart(result: ComparisonResult, width: int = 240) -> alt.LayerChart:
-    named = [_named(result, side) for side in _SIDES]
+def flow_chart(result: ComparisonResult) -> alt.LayerChart:
+    named = [_named(result, side) for side in SIDES]
     bands = _bands(result, named)
     unit = _HEIGHT / sum(bands.values())
     left = sorted({before for before, _, _ in bands}, key=lambda node: (node < 0, node))
@@ -60,45 +61,34 @@ def flow_chart(result: ComparisonResult, width: int = 240) -> alt.LayerChart:
         ]
     x = alt.X("x:Q", axis=None, scale=alt.Scale(domain=[0, 1]))
     scale = alt.Scale(domain=[bottom, 0], nice=False)
-    span: Record = {
-        "x": x,
-        "y": alt.Y("top:Q", axis=None, scale=scale, stack=None),
-        "y2": "bottom:Q",
-    }
+    y = alt.Y("top:Q", axis=None, scale=scale, stack=None)
+    span = x, y, alt.Y2("bottom:Q")
     colours = alt.Scale(domain=[*kinds, "entered or left"], range=[*PALETTE[: len(kinds)], GREY])
     legend = alt.Legend(title=None, orient="bottom", symbolType="square")
-    layers = [
-        plot(ribbons)
-        .mark_area(interpolate="basis", opacity=0.5)
-        .encode(
-            color=alt.Color("kind:N", scale=colours, legend=legend),
-            detail="band:N",
-            description="tip:N",
-            tooltip="tip:N",
-            **span,
-        )
-    ]
+    colour = alt.Color("kind:N", scale=colours, legend=legend)
+    areas = plot(ribbons).mark_area(interpolate="basis", opacity=0.5)
+    layers = [areas.encode(colour, alt.Detail("band:N"), *HOVER, *span)]
     for side, column in enumerate(columns):
         nodes = [
             {"x": side, "top": node.top, "bottom": node.top + max(node.rows * unit, 1)}
             | {"middle": node.top + node.rows * unit / 2, "name": node.name}
-            | {"tip": f"{node.name}, {_SIDES[side]}: {counted(node.rows, 'id')}"}
+            | {"tip": f"{node.name}, {SIDES[side]}: {counted(node.rows, 'id')}"}
             for node in column.values()
         ]
-        head = [{"x": side, "middle": -14, "name": _SIDES[side].capitalize()}]
-        words: Record = {"x": x, "y": alt.Y("middle:Q", axis=None, scale=scale), "text": "name:N"}
+        head = [{"x": side, "middle": -14, "name": SIDES[side].capitalize()}]
+        words = x, alt.Y("middle:Q", axis=None, scale=scale), alt.Text("name:N")
         beside: Record = {"align": ("right", "left")[side], "dx": (-8, 8)[side], "aria": False}
         layers += [
-            plot(nodes).mark_rule(strokeWidth=5, color=INK).encode(description="tip:N", **span),
-            plot(nodes).mark_text(**beside).encode(**words),
-            plot(head).mark_text(fontWeight="bold", **beside).encode(**words),
+            plot(nodes).mark_rule(strokeWidth=5, color=INK).encode(*HOVER, *span),
+            plot(nodes).mark_text(**beside).encode(*words),
+            plot(head).mark_text(fontWeight="bold", **beside).encode(*words),
         ]
-    return alt.LayerChart(layer=layers, width=width, height=round(bottom))
+    return alt.LayerChart(layer=layers, width=240, height=round(bottom))
 
 
 def _named(result: ComparisonResult, side: str) -> list[str]:
-    """The clusters to draw by name, largest first: those that changed, then the largest."""
-    clusters = result.clusters.filter(pl.col("side") == side)
+    """Return the clusters to draw by name, largest first: those that changed, then the largest."""
+    clusters = result.clusters.filter(side=side)
     by_size = clusters["cluster"].to_list()
     visible = set(clusters.filter(pl.col("size") >= _VISIBLE * pl.col("size").sum())["cluster"])
     changed = [
@@ -112,21 +102,17 @@ def _named(result: ComparisonResult, side: str) -> list[str]:
     return [name for name in by_size if name in chosen]
 
 
-def _bands(result: ComparisonResult, named: list[list[str]]) -> Counter[tuple[int, int, bool]]:
-    """Ids by the node that they leave, the node that they reach, and whether they stayed."""
+def _bands(result: ComparisonResult, named: list[list[str]]) -> _Bands:
+    """Return the ids counted by the node they leave, the node they reach, and if they stayed."""
     before, after = ({None: _ABSENT, **{n: i for i, n in enumerate(side)}} for side in named)
-    bands: Counter[tuple[int, int, bool]] = Counter()
+    bands: _Bands = Counter()
     for source, target, rows, matched in result.flows.iter_rows():
         bands[before.get(source, _OTHER), after.get(target, _OTHER), matched] += rows
     return bands
 
 
 def _stack(
-    order: list[int],
-    side: int,
-    named: list[str],
-    bands: Counter[tuple[int, int, bool]],
-    unit: float,
+    order: list[int], side: int, named: list[str], bands: _Bands, unit: float
 ) -> dict[int, _Node]:
     *shown, other, absent = names([*named, "others", ("entered", "left")[side]], 14)
     titles = {**dict(enumerate(shown)), _OTHER: other, _ABSENT: absent}

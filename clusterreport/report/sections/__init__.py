@@ -1,4 +1,97 @@
-"""What each section of the page shows: rows picked and ordered from a result, and a heading.
+"""The list of sections, which both the page and `result.charts` are made from.
 
-A section with nothing to say is None. Every list has a cap, which bounds the size of the page.
+A section's module picks and orders rows from a result. Every list that it makes has a cap, which
+bounds the size of the page.
 """
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import altair as alt
+
+from clusterreport.report.charts.style import CONFIG, Charts, short
+from clusterreport.report.sections import (
+    agreement,
+    change,
+    clusters,
+    errors,
+    gates,
+    guidance,
+    profiles,
+    provenance,
+    runs,
+    scores,
+    slices,
+    trends,
+    verdict,
+)
+from clusterreport.report.summary import AnyResult, Summary, summarise
+
+View = TypeVar("View")
+
+
+@dataclass(frozen=True)
+class Section(Generic[View]):
+    """`view(result, summary)` returns what `template` lays out, or None to leave the section out.
+
+    `charts(view)` yields the panels of the section's charts, unbuilt.
+    """
+
+    id: str
+    title: str
+    template: str
+    view: Callable[[Any, Summary], View | None]
+    charts: Callable[[View], Charts] = lambda _: iter(())
+
+
+SECTIONS: dict[str, list[Section[Any]]] = {
+    "evaluation": [
+        Section("verdict", "Verdict", "evaluation/verdict.html", verdict.view, verdict.charts),
+        Section("gates", "Gates", "parts/gates.html", gates.view),
+        Section("change", "Change", "run/since.html", runs.view),
+        Section("trends", "Trends", "run/trends.html", trends.view, trends.charts),
+        Section("scores", "Scores", "evaluation/scores.html", scores.view),
+        Section("errors", "Errors", "evaluation/errors.html", errors.view, errors.charts),
+        Section("clusters", "Clusters", "evaluation/clusters.html", clusters.view, clusters.charts),
+        Section("profiles", "Profiles", "evaluation/profiles.html", profiles.view, profiles.charts),
+        Section(
+            "agreement", "Agreement", "evaluation/agreement.html", agreement.view, agreement.charts
+        ),
+        Section("slices", "Slices", "evaluation/slices.html", slices.view, slices.charts),
+        Section("metrics", "Metric guide", "parts/guidance.html", guidance.view),
+        Section("provenance", "Provenance", "parts/provenance.html", provenance.view),
+    ],
+    "comparison": [
+        Section("verdict", "Summary", "comparison/summary.html", change.view),
+        Section("exports", "Exports", "comparison/exports.html", change.exports_heading),
+        Section("scores", "Membership", "comparison/membership.html", change.scores_heading),
+        Section("clusters", "Clusters", "comparison/clusters.html", change.view, change.charts),
+        Section("gates", "Gates", "parts/gates.html", gates.view),
+        Section("metrics", "Metric guide", "parts/guidance.html", guidance.view),
+        Section("provenance", "Provenance", "parts/provenance.html", provenance.view),
+    ],
+}
+"""The sections of each kind of result, in the page's order. A job's run is an evaluation."""
+
+
+def section_views(result: AnyResult, summary: Summary) -> dict[Section[Any], Any]:
+    """Return the view of each section that has something to say."""
+    views = {section: section.view(result, summary) for section in SECTIONS[result.kind]}
+    return {section: view for section, view in views.items() if view is not None}
+
+
+def charts(result: AnyResult) -> dict[str, alt.TopLevelMixin]:
+    """Return every section's charts by name. One with several panels is a concatenation."""
+    panels: dict[str, list[Any]] = {}
+    for section, view in section_views(result, summarise(result)).items():
+        for name, title, build in section.charts(view):
+            panels.setdefault(name, []).append(build().properties(title=short(title, 40)))
+    apart = {"scale": dict.fromkeys(("color", "fill", "strokeDash", "yOffset"), "independent")}
+    found = {
+        name: alt.ConcatChart(concat=parts, columns=2, resolve=apart) if parts[1:] else parts[0]
+        for name, parts in panels.items()
+    }
+    for chart in found.values():
+        chart.config = CONFIG
+    return found

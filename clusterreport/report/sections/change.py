@@ -1,77 +1,123 @@
 """What became of the ids and the clusters between two exports."""
 
-from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import polars as pl
 
-from clusterreport.report.lineup import Record
+from clusterreport.report.axis import axis_over
+from clusterreport.report.candidates import GREY, PALETTE, Record
+from clusterreport.report.charts.bars import Block, bar_chart, strip_chart
+from clusterreport.report.charts.flows import SIDES, flow_chart
+from clusterreport.report.charts.style import Chart, Charts
+from clusterreport.report.scorecard import Line
+from clusterreport.report.summary import Summary, untold_changes
 from clusterreport.result.comparison import ComparisonResult, Event
-from clusterreport.text import joined
+from clusterreport.text import count, counted, joined
 
 EVENTS = 40
 CLUSTERS = 40
 
-_FATES = ("split", "merged", "emerged", "disappeared")
+_FATES = {
+    "split": ("split", "splits"),
+    "merged": ("merge", "merges"),
+    "emerged": ("new cluster", "new clusters"),
+    "disappeared": ("cluster gone", "clusters gone"),
+}
 
 
-@dataclass(frozen=True)
-class Change:
+class Part(NamedTuple):
+    name: str
+    meaning: str
+    colour: str | None
+    ids: int
+
+
+class ComparisonView(NamedTuple):
     """`parts` divide the `ids` of either export; the listed flows carry the share `drawn`."""
 
-    parts: dict[str, int]
+    result: ComparisonResult
+    lines: list[Line]
+    parts: list[Part]
     ids: int
-    soundness: str
     heading: str
+    changes: list[Event]
     events: list[Event]
     unlisted: int
     drawn: float
     before: list[Record]
     after: list[Record]
 
+    def strip(self) -> Chart:
+        blocks = [Block(p.ids, f"{p.name}: {counted(p.ids, 'id')}", p.colour) for p in self.parts]
+        return strip_chart([{"blocks": blocks}], thickness=40)
 
-def change(result: ComparisonResult) -> Change:
+    def flows(self) -> Chart:
+        return flow_chart(self.result)
+
+
+def view(result: ComparisonResult, summary: Summary) -> ComparisonView:
     ids = result.membership
-    if ids.moved is None:
-        parts = {"both": ids.both}
-    else:
-        parts = {"stayed": ids.both - ids.moved, "moved": ids.moved}
-    parts |= {"entered": ids.entered, "left": ids.left}
+    parts = [Part("In both", "labelled in both exports", PALETTE[0], ids.both)]
+    if ids.moved is not None:
+        parts = [
+            Part("Stayed", "in the same cluster", PALETTE[0], ids.both - ids.moved),
+            Part("Moved", "in a different cluster", PALETTE[1], ids.moved),
+        ]
+    parts.append(Part("Entered", "labelled only after", GREY, ids.entered))
+    parts.append(Part("Left", "labelled only before", None, ids.left))
+    total = sum(part.ids for part in parts)
     events = list(result.events[:EVENTS])
     kept = pl.when(pl.col("partner").is_not_null()).then(pl.col("overlap") / pl.col("size"))
     clusters = result.clusters.with_columns(kept=kept)
-    before, after = (
-        clusters.filter(pl.col("side") == side).head(CLUSTERS).to_dicts()
-        for side in ("before", "after")
-    )
-    return Change(
+    before, after = (clusters.filter(side=side).head(CLUSTERS).to_dicts() for side in SIDES)
+    return ComparisonView(
+        result,
+        summary.lines,
         parts,
-        sum(parts.values()),
-        _soundness(result),
+        total,
         _heading(result.event_counts),
+        untold_changes(result),
         events,
         sum(result.event_counts.values()) - len(events),
-        int(result.flows["rows"].sum()) / sum(parts.values()),
+        int(result.flows["rows"].sum()) / total,
         before,
         after,
     )
 
 
-def _soundness(result: ComparisonResult) -> str:
+def charts(view: ComparisonView) -> Charts:
+    bars = [
+        (line.metric.title, name, PALETTE[0], cell.value)
+        for line in view.lines
+        for name, cell in line.cells.items()
+        if line.metric.high is not None
+    ]
+    if bars:
+        axis = axis_over(value for *_, value in bars)
+        yield "scores", "Membership", partial(bar_chart, bars, "Score", axis)
+    yield "flows", "Ids from cluster to cluster", view.flows
+
+
+def exports_heading(result: ComparisonResult, _: Summary) -> str:
     ids = result.membership
+    both, entered, left = map(count, (ids.both, ids.entered, ids.left))
     if not ids.entered and not ids.left:
-        return f"Both exports label the same {ids.both:,} ids"
-    return f"{ids.both:,} ids are in both exports; {ids.entered:,} entered and {ids.left:,} left"
+        return f"Both exports label the same {both} ids"
+    return f"{both} ids are in both exports; {entered} entered and {left} left"
+
+
+def scores_heading(result: ComparisonResult, summary: Summary) -> str | None:
+    ids = result.membership
+    heading = "How alike the two groupings are" if ids.moved is None else "No id changed cluster"
+    if ids.moved:
+        heading = f"{count(ids.moved)} of {counted(ids.both, 'id')} changed cluster"
+    return heading if summary.lines else None
 
 
 def _heading(counts: dict[str, int]) -> str:
-    survived = counts.get("survived", 0)
-    if not any(counts.get(kind) for kind in _FATES):
+    changes = [f"{count(n)} {say[n > 1]}" for k, say in _FATES.items() if (n := counts.get(k))]
+    if not changes:
         return "No cluster split, merged, emerged or disappeared"
-    phrases = {
-        "split": ("split", "splits"),
-        "merged": ("merge", "merges"),
-        "emerged": ("new cluster", "new clusters"),
-        "disappeared": ("cluster gone", "clusters gone"),
-    }
-    changes = [f"{n:,} {phrases[kind][n > 1]}" for kind in _FATES if (n := counts.get(kind))]
-    return f"{joined(changes)}; {f'{survived:,}' if survived else 'none'} survived"
+    survived = counts.get("survived")
+    return f"{joined(changes)}; {count(survived) if survived else 'none'} survived"

@@ -1,0 +1,91 @@
+"""Line charts: values over time, and a score against the number of clusters."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+import altair as alt
+
+from clusterreport.report.candidates import PALETTE, Record
+from clusterreport.report.charts.style import HOVER, INK, WIDTH, names, plot
+from clusterreport.result.run import MAX_TREND
+
+_DASHES = [[1, 0], [6, 3], [2, 2], [8, 3, 2, 3], [1, 4]]
+_FAILED = "#b0231a"
+_SHORT_NAME = 14
+_FEW = 60
+
+
+class Point(NamedTuple):
+    """A null `value` leaves a gap in the `line`. `text` is the value in words, shown on hover."""
+
+    line: str
+    colour: str
+    time: datetime
+    value: float | None
+    text: str
+
+
+def time_chart(
+    points: Sequence[Point], y_axis: Record, *, small: bool, failed: Sequence[datetime] = ()
+) -> alt.LayerChart:
+    """Return the points joined in lines, with an upright line at each time in `failed`.
+
+    A `small` chart is one of several in a row. Another is wide if it is long, and then scrolls.
+    """
+    tints = {point.line: point.colour for point in points}
+    shown = dict(zip(tints, names(tints, 24), strict=True))
+    order, times = list(shown.values()), sorted({point.time for point in points})
+    width, height = (230, 140) if small else (WIDTH if len(times) <= _FEW else 820, 230)
+    dates, stamp = "%-d %b" if small else "%-d %b %Y", "%Y-%m-%d"
+    if any(time.hour or time.minute for time in times):
+        dates, stamp = "%-d %b %H:%M", "%Y-%m-%d %H:%M"
+    elif all(time.day == 1 for time in times) or (small and (times[-1] - times[0]).days > 300):
+        dates = "%b %Y"
+    rows = [
+        {"time": time.timestamp() * 1000, "line": shown[line], "value": value}
+        | {"tip": f"{time:{stamp}}, {shown[line]}: {text}"}
+        for line, _, time, value, text in points
+    ]
+    # Ticks on the data's own times: round dates between them would name no slice or run.
+    ticks = [t.timestamp() * 1000 for t in times[:: len(times) // -min(8, width // 40)]][::-1]
+    axis = alt.Axis(format=dates, values=ticks, grid=False, labelSeparation=8, labelFlush=False)
+    x = alt.X("time:T", title=None, scale={"type": "utc", "padding": 12}, axis=axis)
+    # From zero, so that a wobble doesn't look like a collapse.
+    scale: Record = {"zero": True} if any(row["value"] for row in rows) else {"domain": [0, 1]}
+    base = plot(rows).encode(x, alt.Y("value:Q", scale=scale, axis=y_axis))
+    columns = max(2, width // 130) if max(map(len, order)) <= _SHORT_NAME else width // 150
+    key = {"title": None, "orient": "bottom" if small else "top", "columns": columns}
+    legend = key | {"symbolType": "stroke"} if len(order) > 1 else None
+    colours = alt.Scale(domain=order, range=list(tints.values()))
+    layers = [
+        base.mark_line(strokeWidth=1.6, aria=False).encode(
+            alt.Color("line:N", scale=colours, legend=legend),
+            alt.StrokeDash("line:N", legend=legend).scale(domain=order, range=_DASHES),
+        )
+    ]
+    if len(times) <= MAX_TREND:
+        size = 30 if len(times) <= (_FEW // 2 if small else _FEW) else 8
+        fill = alt.Fill("line:N", scale=colours, legend=None)
+        layers.append(base.mark_circle(size=size, opacity=1).encode(fill, *HOVER))
+    if failed:
+        marks = plot([{"time": moment.timestamp() * 1000} for moment in failed]).encode(x)
+        layers.insert(0, marks.mark_rule(color=_FAILED, strokeDash=[2, 3], aria=False))
+    return alt.LayerChart(layer=layers, width=width, height=height)
+
+
+def sweep_chart(rows: Sequence[Record], title: str) -> alt.LayerChart:
+    """Return a line through each row's `k` and `value`, with a ring and `text` on the `best`."""
+    ticks = alt.Axis(tickMinStep=1, format=",d", grid=False)
+    base = plot(rows).encode(
+        alt.X("k:Q", title="Clusters", axis=ticks, scale={"zero": False, "padding": 16}),
+        alt.Y("value:Q", title=title, axis={"tickCount": 5}).scale(zero=False, padding=20),
+    )
+    best = base.transform_filter("datum.best")
+    layers = [
+        base.mark_line(color=INK, strokeWidth=1.2, aria=False),
+        base.mark_circle(color=INK, size=34, opacity=1).encode(*HOVER),
+        best.mark_point(color=PALETTE[0], size=150, aria=False),
+        best.mark_text(dy=-14, fontWeight="bold", aria=False).encode(alt.Text("text:N")),
+    ]
+    return alt.LayerChart(layer=layers, width=WIDTH - 30, height=170)

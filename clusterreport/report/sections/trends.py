@@ -1,0 +1,100 @@
+"""What a job watches, across its runs."""
+
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, time
+from functools import partial
+from typing import Any, NamedTuple
+
+from clusterreport.catalog import METRICS
+from clusterreport.report.candidates import GREY, PALETTE
+from clusterreport.report.charts.lines import Point, time_chart
+from clusterreport.report.charts.style import INK, Charts
+from clusterreport.report.summary import Summary
+from clusterreport.result.evaluation import EvaluationResult
+from clusterreport.result.run import MAX_TREND, RunRecord
+from clusterreport.text import count, counted, table_percent, table_score
+
+_AXIS_FORMATS: dict[object, str] = {table_percent: ".1~%", count: ",d", table_score: ",.3~r"}
+_Lines = list[tuple[str, str, list[Any]]]
+
+
+class Trend(NamedTuple):
+    """`now` is the latest value in words, where there is only one line."""
+
+    title: str
+    axis_format: str
+    points: list[Point]
+    now: str | None
+
+
+class TrendsView(NamedTuple):
+    """`failed` has the days of the runs that failed a gate."""
+
+    heading: str
+    trends: list[Trend]
+    failed: list[datetime]
+
+
+def view(result: EvaluationResult, summary: Summary) -> TrendsView | None:
+    colours = {one.name: one.colour for one in summary.candidates}
+    found = trends_of(result.run.trend, colours) if result.run else None
+    return found if found and found.trends else None
+
+
+def trends_of(records: Sequence[RunRecord], colours: dict[str, str] | None = None) -> TrendsView:
+    """Return what the latest run watches, for the clusterings in `colours`. One run is no trend."""
+    heading, latest, records = _heading(records), records[-1], records[-MAX_TREND:]
+    colours = colours or dict(zip(latest.scores, PALETTE, strict=False))
+    days = [datetime.combine(record.as_of, time(), UTC) for record in records]
+    trends = []
+
+    def add(title: str, write: Callable[[Any], str], lines: _Lines) -> None:
+        points = [
+            Point(name, colour, day, value, write(value))
+            for name, colour, values in lines
+            if any(value is not None for value in values)
+            for day, value in zip(days, values, strict=True)
+        ]
+        if points and len(records) > 1:
+            now = points[-1].text if len(points) == len(days) else None
+            trends.append(Trend(title, _AXIS_FORMATS[write], points, now))
+
+    def scores(key: str) -> _Lines:
+        return [
+            (name, colour, [score_of(record, name, key, latest) for record in records])
+            for name, colour in list(colours.items())[: len(PALETTE)]
+        ]
+
+    for metric in filter(None, map(METRICS.get, latest.watched)):
+        direction = "" if metric.higher_is_better else " (lower is better)"
+        add(metric.title + direction, table_score, scores(metric.key))
+    moves: _Lines = [
+        ("since the previous run", INK, [r.previous and r.previous.share for r in records]),
+        ("since the baseline", GREY, [r.baseline and r.baseline.share for r in records]),
+    ]
+    add("Ids that changed cluster", table_percent, moves)
+    add("Rows", count, [("rows", INK, [record.rows for record in records])])
+    if "null_share" in latest.watched:
+        add("Rows with no label", table_percent, scores("null_share"))
+    failed = [day for day, record in zip(days, records, strict=True) if record.failed]
+    return TrendsView(heading, trends, failed)
+
+
+def score_of(record: RunRecord, name: str, key: str, latest: RunRecord) -> float | None:
+    """Return the score in `record` of the clustering that `latest` calls `name`."""
+    known = record.name_for(name, latest)
+    return None if known is None else record.scores[known].get(key)
+
+
+def charts(view: TrendsView) -> Charts:
+    for trend in view.trends:
+        axis = {"title": None, "tickCount": 3, "format": trend.axis_format, "minExtent": 30}
+        build = partial(time_chart, trend.points, axis, small=True, failed=view.failed)
+        yield "trends", trend.title, build
+
+
+def _heading(records: Sequence[RunRecord]) -> str:
+    all_runs = counted(len(records), "run")
+    if failed := sum(bool(record.failed) for record in records):
+        return f"{count(failed)} of {all_runs} failed a gate"
+    return f"{all_runs}, and no gate failed" if any(r.gates for r in records) else all_runs
