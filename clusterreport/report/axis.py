@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from math import ceil, floor, log10
 from typing import NamedTuple
 
-from clusterreport.catalog import Metric
+from clusterreport.metrics.entry import Metric
 
 
 class Axis(NamedTuple):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 
-from clusterreport.catalog import METRICS
+from clusterreport.metrics import METRICS
 from clusterreport.report.page import render
 from clusterreport.report.sections import Section, trends
 from clusterreport.report.summary import EARLIER_RUNS

@@ -14,7 +14,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from clusterreport import text
-from clusterreport.catalog import FAMILIES
+from clusterreport.metrics import FAMILIES
 from clusterreport.report.scorecard import footnotes
 from clusterreport.report.sections import Section, section_views
 from clusterreport.report.summary import TOP_FINDINGS, AnyResult, summarise

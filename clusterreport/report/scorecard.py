@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from clusterreport.catalog import METRICS, Metric
+from clusterreport.metrics import METRICS
+from clusterreport.metrics.entry import Metric
 from clusterreport.report.candidates import Record
 from clusterreport.result.base import Result, Score
 from clusterreport.text import decimals_for, number, table_interval

@@ -6,7 +6,8 @@ from functools import partial
 from itertools import combinations
 from typing import NamedTuple
 
-from clusterreport.catalog import METRICS, Metric
+from clusterreport.metrics import METRICS
+from clusterreport.metrics.entry import Metric
 from clusterreport.report.candidates import Candidate
 from clusterreport.report.charts.grids import BREAK, grid_chart
 from clusterreport.report.charts.lines import sweep_chart

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from clusterreport.catalog import METRICS, Advice, Family, Metric
+from clusterreport.metrics import METRICS
+from clusterreport.metrics.entry import Advice, Family, Metric
 from clusterreport.report.summary import AnyResult, Summary
 from clusterreport.result.base import Entropies, PairCounts
 from clusterreport.result.evaluation import Check, EvaluationResult

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, time
 from functools import partial
 from typing import Any, NamedTuple
 
-from clusterreport.catalog import METRICS
+from clusterreport.metrics import METRICS
 from clusterreport.report.candidates import GREY, PALETTE
 from clusterreport.report.charts.lines import Point, time_chart
 from clusterreport.report.charts.style import INK, Charts
