@@ -5,17 +5,17 @@ from itertools import islice
 
 import numpy as np
 
-from clusterreport.engines.arrays import (
+from clusterreport.engines import (
     Bools,
+    Contingency,
     Ints,
+    Labels,
     cell_of,
     has_code,
     heaviest,
     largest_first,
     totals,
 )
-from clusterreport.engines.contingency import Contingency
-from clusterreport.engines.labels import Labels
 from clusterreport.metrics.merges import Regroupings, without_noise
 from clusterreport.result.comparison import Event
 from clusterreport.result.evaluation import MAX_LISTED

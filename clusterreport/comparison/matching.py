@@ -6,13 +6,19 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from clusterreport.engines.arrays import Ints, cell_of, has_code, largest_first, totals
+from clusterreport.engines import (
+    Contingency,
+    Ints,
+    Tables,
+    cell_of,
+    has_code,
+    largest_first,
+    totals,
+)
 from clusterreport.engines.connect import connect_pair
-from clusterreport.engines.contingency import Contingency
 from clusterreport.engines.labels import WEIGHT, Labels, distinct_labels
 from clusterreport.engines.protocol import AFTER, BEFORE, SIDES, Engine
 from clusterreport.engines.refusals import source_changed, spell_ids
-from clusterreport.engines.tables import Tables
 from clusterreport.errors import InputError
 from clusterreport.metrics.matching import TOO_TANGLED, matched_cells, matched_items
 from clusterreport.options import CompareOptions

@@ -1,1 +1,26 @@
 """The only code that scans rows, and the types that it reduces them to."""
+
+from clusterreport.engines.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    cell_of,
+    has_code,
+    heaviest,
+    largest_first,
+    totals,
+)
+from clusterreport.engines.contingency import Contingency, Pairs, contingencies
+from clusterreport.engines.features import (
+    FeatureAnswer,
+    FeatureRequest,
+    LinearSilhouette,
+    Moments,
+    Sample,
+    SampleRequest,
+    Space,
+    combined,
+)
+from clusterreport.engines.labels import WEIGHT, Labels
+from clusterreport.engines.protocol import Engine, Grouping
+from clusterreport.engines.tables import Tables

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import polars as pl
 
-from clusterreport.engines.tables import Tables
+from clusterreport.engines import Tables
 from clusterreport.errors import InputError
 from clusterreport.metrics import METRICS
 from clusterreport.metrics.measure import NO_ROWS, score_frame

@@ -6,9 +6,15 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from clusterreport.engines.arrays import Ints, cell_of, heaviest, largest_first, totals
-from clusterreport.engines.contingency import Contingency
-from clusterreport.engines.labels import Labels
+from clusterreport.engines import (
+    Contingency,
+    Ints,
+    Labels,
+    cell_of,
+    heaviest,
+    largest_first,
+    totals,
+)
 from clusterreport.metrics.information import entropies
 from clusterreport.metrics.matching import matched_cells
 from clusterreport.metrics.merges import Regroupings

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from clusterreport.metrics import METRICS
-from clusterreport.metrics.entry import Metric
+from clusterreport.metrics import METRICS, Metric
 from clusterreport.result.evaluation import Clustering, EvaluationResult, Labelling
 from clusterreport.text import shortened
 

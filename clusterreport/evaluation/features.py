@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from clusterreport.engines.arrays import Floats
-from clusterreport.engines.features import (
+from clusterreport.engines import (
     FeatureAnswer,
     FeatureRequest,
+    Floats,
     Moments,
     Sample,
     SampleRequest,
     Space,
+    Tables,
     combined,
 )
-from clusterreport.engines.tables import Tables
 from clusterreport.metrics import partition
 from clusterreport.metrics.measure import NO_ROWS, Measure, past_limit, undefined
 from clusterreport.metrics.partition import Partition

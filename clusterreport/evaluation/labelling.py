@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from clusterreport.engines.tables import Tables
+from clusterreport.engines import Tables
 from clusterreport.result.evaluation import Labelling
 
 _MOST_COMPARED = 200_000

@@ -3,10 +3,7 @@
 import numpy as np
 import polars as pl
 
-from clusterreport.engines.arrays import Floats, Ints
-from clusterreport.engines.features import Sample
-from clusterreport.engines.protocol import Engine
-from clusterreport.engines.tables import Tables
+from clusterreport.engines import Engine, Floats, Ints, Sample, Tables
 from clusterreport.evaluation.features import FeatureScores
 from clusterreport.metrics.partition import Partition
 from clusterreport.result.evaluation import MAX_LISTED, Features, Projection

@@ -4,11 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from clusterreport.engines.arrays import Ints
-from clusterreport.engines.contingency import Contingency
-from clusterreport.engines.features import Space
-from clusterreport.engines.labels import WEIGHT
-from clusterreport.engines.tables import Tables
+from clusterreport.engines import WEIGHT, Contingency, Ints, Space, Tables
 from clusterreport.evaluation.features import score_features
 from clusterreport.evaluation.verdict import Candidates, decide
 from clusterreport.metrics.measure import NO_ROWS

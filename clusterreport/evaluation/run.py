@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from clusterreport.engines.arrays import largest_first
+from clusterreport.engines import Contingency, Grouping, largest_first
 from clusterreport.engines.connect import connect
-from clusterreport.engines.contingency import Contingency
-from clusterreport.engines.protocol import Grouping
 from clusterreport.engines.tables import Tables, count_labels
 from clusterreport.errors import InputError
 from clusterreport.evaluation import breakdowns, profiles, verdict

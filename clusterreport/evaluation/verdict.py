@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from clusterreport.metrics.entry import Metric
+from clusterreport.metrics import Metric
 from clusterreport.metrics.measure import Measure
 from clusterreport.metrics.uncertainty.intervals import Interval
 from clusterreport.result.evaluation import Verdict

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from clusterreport.errors import InputError, did_you_mean
 from clusterreport.metrics import change, information, matching, pairs, silhouette, variance
-from clusterreport.metrics.entry import Family, FamilyInfo, Metric, Need
+from clusterreport.metrics.entry import Advice, Family, FamilyInfo, Metric, Need
 
 FAMILIES: dict[Family, FamilyInfo] = {
     "pairs": FamilyInfo(

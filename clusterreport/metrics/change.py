@@ -1,6 +1,6 @@
 """Change: how far is one clustering from another of the same rows?"""
 
-from clusterreport.engines.contingency import Contingency
+from clusterreport.engines import Contingency
 from clusterreport.metrics.entry import Advice, FromLabels, Metric
 from clusterreport.metrics.matching import TOO_TANGLED, matched_cells, matched_items
 from clusterreport.metrics.mathml import frac, math, over

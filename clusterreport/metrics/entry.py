@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
-from clusterreport.engines.contingency import Contingency
-from clusterreport.engines.features import FeatureAnswer, FeatureRequest
+from clusterreport.engines import Contingency, FeatureAnswer, FeatureRequest
 from clusterreport.metrics.measure import Measure
 from clusterreport.metrics.partition import Partition
 from clusterreport.metrics.uncertainty.intervals import NO_METHOD, IntervalMethod
@@ -125,6 +124,11 @@ class Metric:
     def gist(self) -> str:
         """The first sentence of `meaning`, which stands on its own in a caption."""
         return self.meaning.partition(". ")[0].removesuffix(".") + "."
+
+    @property
+    def scale(self) -> str:
+        """The range, and which end of it is better."""
+        return f"{self.range} {'Higher' if self.higher_is_better else 'Lower'} is better."
 
     @property
     def title(self) -> str:

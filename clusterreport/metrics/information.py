@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from math import log
 
-from clusterreport.engines.contingency import Contingency
+from clusterreport.engines import Contingency
 from clusterreport.metrics import advice
 from clusterreport.metrics.entry import Advice, FromLabels, Metric, Shared
 from clusterreport.metrics.mathml import frac, math, over, row

@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from clusterreport.engines.arrays import Floats, Ints
-from clusterreport.engines.contingency import Contingency
+from clusterreport.engines import Contingency, Floats, Ints
 from clusterreport.metrics import advice
 from clusterreport.metrics.entry import Advice, FromLabels, Metric, Shared
 from clusterreport.metrics.mathml import frac, math, over, squared

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from clusterreport.engines.arrays import Floats
+from clusterreport.engines import Floats
 from clusterreport.result.base import Score
 
 

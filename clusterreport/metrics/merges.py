@@ -5,9 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from clusterreport.engines.arrays import Bools, Ints, has_code, largest_first, totals
-from clusterreport.engines.contingency import Contingency
-from clusterreport.engines.labels import Labels
+from clusterreport.engines import Bools, Contingency, Ints, Labels, has_code, largest_first, totals
 from clusterreport.text import listed, percent, shortened
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from math import sqrt
 
-from clusterreport.engines.contingency import Contingency, Pairs
+from clusterreport.engines import Contingency, Pairs
 from clusterreport.metrics import advice
 from clusterreport.metrics.entry import Advice, FromLabels, Metric
 from clusterreport.metrics.mathml import frac, math, root

@@ -6,10 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clusterreport.engines.arrays import Bools, Floats, Ints, has_code
-from clusterreport.engines.features import FeatureRequest, Moments, Sample, SampleRequest, Space
+from clusterreport.engines import (
+    Bools,
+    FeatureRequest,
+    Floats,
+    Ints,
+    Moments,
+    Sample,
+    SampleRequest,
+    Space,
+    Tables,
+    has_code,
+)
 from clusterreport.engines.geometry import squared_norms
-from clusterreport.engines.tables import Tables
 from clusterreport.metrics.measure import NO_ROWS, Measure, past_limit, undefined
 from clusterreport.options import EvaluateOptions
 

@@ -3,8 +3,7 @@
 from collections.abc import Collection, Sequence
 from statistics import fmean
 
-from clusterreport.engines.contingency import Contingency
-from clusterreport.engines.features import FeatureAnswer, FeatureRequest
+from clusterreport.engines import Contingency, FeatureAnswer, FeatureRequest
 from clusterreport.metrics import METRICS
 from clusterreport.metrics.entry import FromFeatures, FromLabels
 from clusterreport.metrics.measure import NO_ROWS, Measure, as_measure

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from clusterreport.engines.arrays import Floats
-from clusterreport.engines.features import (
+from clusterreport.engines import (
     FeatureAnswer,
     FeatureRequest,
+    Floats,
     LinearSilhouette,
     Sample,
     SampleRequest,

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from clusterreport.engines.arrays import Floats
-from clusterreport.engines.features import FeatureAnswer, FeatureRequest
+from clusterreport.engines import FeatureAnswer, FeatureRequest, Floats
 from clusterreport.engines.geometry import squared_distances
 from clusterreport.metrics import advice, partition
 from clusterreport.metrics.entry import Advice, FromFeatures, Metric, each

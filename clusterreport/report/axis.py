@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from math import ceil, floor, log10
 from typing import NamedTuple
 
-from clusterreport.metrics.entry import Metric
+from clusterreport.metrics import Metric
 
 
 class Axis(NamedTuple):

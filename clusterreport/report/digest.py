@@ -8,7 +8,6 @@ from rich.cells import cell_len
 from clusterreport.report.scorecard import Line
 from clusterreport.report.summary import (
     TOP_FINDINGS,
-    AnyResult,
     Summary,
     references,
     summarise,
@@ -16,6 +15,7 @@ from clusterreport.report.summary import (
 )
 from clusterreport.result.comparison import ComparisonResult
 from clusterreport.result.evaluation import EvaluationResult
+from clusterreport.result.stored import AnyResult
 from clusterreport.text import count, counted, joined, label
 
 _WIDTH = 80

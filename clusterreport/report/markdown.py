@@ -3,7 +3,7 @@
 import re
 
 from clusterreport.report.digest import Column, digest_of
-from clusterreport.report.summary import AnyResult
+from clusterreport.result.stored import AnyResult
 from clusterreport.text import visible
 
 # Only what could start markup is escaped, so that the source stays readable: `kmeans_10`, `ari>=1`.

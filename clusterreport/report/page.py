@@ -17,8 +17,9 @@ from clusterreport import text
 from clusterreport.metrics import FAMILIES
 from clusterreport.report.scorecard import footnotes
 from clusterreport.report.sections import Section, section_views
-from clusterreport.report.summary import TOP_FINDINGS, AnyResult, summarise
+from clusterreport.report.summary import TOP_FINDINGS, summarise
 from clusterreport.report.svg import inline_svg
+from clusterreport.result.stored import AnyResult
 
 _PACKAGE = Path(__file__).parents[1]
 

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from clusterreport.metrics import METRICS
-from clusterreport.metrics.entry import Metric
+from clusterreport.metrics import METRICS, Metric
 from clusterreport.report.candidates import Record
 from clusterreport.result.base import Result, Score
 from clusterreport.text import decimals_for, number, table_interval

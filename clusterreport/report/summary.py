@@ -8,9 +8,8 @@ from clusterreport.result.base import Gate
 from clusterreport.result.comparison import ComparisonResult, Event
 from clusterreport.result.evaluation import EvaluationResult
 from clusterreport.result.run import Reference
+from clusterreport.result.stored import AnyResult
 from clusterreport.text import count, counted, label
-
-AnyResult = EvaluationResult | ComparisonResult
 
 TOP_FINDINGS = 4
 EARLIER_RUNS = {"previous": "previous run", "baseline": "baseline"}

@@ -6,7 +6,7 @@ from rich.table import Table
 from rich.text import Text
 
 from clusterreport.report.digest import Column, digest_of
-from clusterreport.report.summary import AnyResult
+from clusterreport.result.stored import AnyResult
 from clusterreport.text import visible
 
 

@@ -2,5 +2,3 @@
 
 from clusterreport.sources.listing import input_files
 from clusterreport.sources.opening import label_like, open_source
-
-__all__ = ["input_files", "label_like", "open_source"]

@@ -87,6 +87,14 @@ def test_large_counts_are_rounded_to_fit_their_cells():
     assert {"1235B", "46B", "999"} <= texts
 
 
+def test_sizes_has_a_panel_of_bars_for_each_clustering():
+    panels = charts(cases.result("labels_only"))["sizes"].concat
+    data = pl.read_parquet(cases.SAMPLES / "penguins.parquet")
+    for name, panel in zip(["gmm", "dbscan"], panels, strict=True):
+        drawn = sorted(row["value"] for row in panel.data["values"])
+        assert drawn == sorted(data[name].drop_nulls().value_counts()["count"])
+
+
 def test_the_flow_diagram_carries_every_id_once():
     bands = [tip for tip in tips(flow_chart(cases.result("changed"))) if "→" in tip]
     assert sum(int(tip.split()[-2].replace(",", "")) for tip in bands) == 5000

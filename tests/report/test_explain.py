@@ -1,18 +1,12 @@
 import re
-from pathlib import Path
 
 import pytest
 from rich.console import Console
 
 from clusterreport.errors import InputError
 from clusterreport.metrics import METRICS
-from clusterreport.report.explain import explain_text, guide_markdown
-
-DOC = Path(__file__).parents[2] / "docs" / "metrics.md"
-REGENERATE = (
-    'python -X utf8 -c "from clusterreport.report.explain import guide_markdown as text; '
-    "print(text(), end='')\" > docs/metrics.md"
-)
+from clusterreport.report.explain import explain_text
+from tests.metrics_manual import DOC, guide_markdown
 
 
 def printed(key):
@@ -41,7 +35,9 @@ def test_unknown_metric_is_bad_input():
 
 
 def test_doc_matches_the_catalog():
-    assert DOC.read_text(encoding="utf-8") == guide_markdown(), f"Regenerate it: {REGENERATE}"
+    assert DOC.read_text(encoding="utf-8") == guide_markdown(), (
+        "Run: python -m tests.metrics_manual"
+    )
 
 
 def test_index_links_reach_their_headings():

@@ -26,40 +26,29 @@ def count(
     Past the limit on cells, raise the `refusal` of the grouping that has the most.
     """
     joint = tuple(dict.fromkeys(column for grouping in groupings for column in grouping))
+    separable = all(len(grouping) < len(joint) for grouping in groupings)
     # Within this size, even the tables that are derived from the joint one keep to the limit.
     most = min(_MOST_JOINT_CELLS, refusals.MAX_CELLS // len(groupings))
-    separable = all(len(grouping) < len(joint) for grouping in groupings)
     pieces: dict[Grouping, list[pl.DataFrame]] = {joint: []}
 
-    def add(rows: pl.LazyFrame, weight: pl.Expr) -> None:
-        rows = rows.collect().lazy() if len(pieces) > 1 else rows
-        cells = 0
+    def merge(growth: float) -> None:
+        """Merge the pieces that have grown so much, so that a cell is merged only a few times."""
         for grouping, held in pieces.items():
-            held.append(rows.group_by(grouping).agg(weight.alias(WEIGHT)).collect())
-            # Pieces are merged once they have tripled, so that a cell is merged only a few times.
-            if sum(map(len, held)) > 3 * len(held[0]):
-                held[:] = [_merged(held, grouping)]
-            cells += len(held[0])
-            if cells > refusals.MAX_CELLS:
-                raise refusal(max(pieces, key=lambda g: sum(map(len, pieces[g]))))
-
-    def separate_if_large(size: int) -> None:
-        if separable and joint in pieces and size > most:
-            counted = pl.concat(pieces.pop(joint))
-            pieces.update({grouping: [] for grouping in groupings})
-            add(counted.lazy(), pl.col(WEIGHT).sum())
+            if len(held) > 1 and sum(map(len, held)) > growth * len(held[0]):
+                held[:] = [regroup(pl.concat(held), grouping)]
+        if sum(len(held[0]) for held in pieces.values()) > refusals.MAX_CELLS:
+            raise refusal(max(pieces, key=lambda grouping: len(pieces[grouping][0])))
 
     for part in parts:
-        add(part, weight)
-        separate_if_large(max(map(len, pieces.get(joint, [])), default=0))
-    for grouping, held in pieces.items():
-        held[:] = [_merged(held, grouping)]
-    separate_if_large(sum(map(len, pieces.get(joint, []))))
-    tables = {grouping: table for grouping, (table,) in pieces.items()}
-    if sum(map(len, tables.values())) > refusals.MAX_CELLS:
-        raise refusal(max(tables, key=lambda grouping: len(tables[grouping])))
-    return list(tables.values())
-
-
-def _merged(pieces: list[pl.DataFrame], grouping: Grouping) -> pl.DataFrame:
-    return regroup(pl.concat(pieces), grouping) if len(pieces) > 1 else pieces[0]
+        rows = part.collect().lazy() if len(pieces) > 1 else part
+        for grouping, held in pieces.items():
+            held.append(rows.group_by(grouping).agg(weight.alias(WEIGHT)).collect())
+        if separable and joint in pieces:
+            counts = (
+                regroup(pl.concat(pieces[joint]), joint) if pieces[joint][1:] else pieces[joint][0]
+            )
+            small = len(counts) <= most
+            pieces = {joint: [counts]} if small else {g: [regroup(counts, g)] for g in groupings}
+        merge(3)
+    merge(0)
+    return [table for (table,) in pieces.values()]

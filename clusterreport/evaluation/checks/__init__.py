@@ -6,8 +6,7 @@ from inspect import getmembers, isfunction, signature
 
 from clusterreport.evaluation.checks import labels, shape
 from clusterreport.evaluation.facts import Answer, Facts
-from clusterreport.metrics import FAMILIES, METRICS
-from clusterreport.metrics.entry import Metric
+from clusterreport.metrics import FAMILIES, METRICS, Metric
 from clusterreport.result.evaluation import Check, EvaluationResult
 
 CONDITIONS: dict[str, Callable[..., Answer]] = {

@@ -3,7 +3,7 @@
 import polars as pl
 
 from clusterreport.evaluation.facts import SMALL_GROUP, Answer, Facts, named
-from clusterreport.metrics.entry import Metric
+from clusterreport.metrics import Metric
 from clusterreport.result.evaluation import Clustering
 from clusterreport.text import counted, figure, listed, percent, shortened
 

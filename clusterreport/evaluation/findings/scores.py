@@ -10,8 +10,7 @@ from clusterreport.evaluation.facts import (
     named,
 )
 from clusterreport.evaluation.findings.finding import Severity, at_stake, finding
-from clusterreport.metrics import METRICS
-from clusterreport.metrics.entry import Metric
+from clusterreport.metrics import METRICS, Metric
 from clusterreport.result.base import Finding
 from clusterreport.result.evaluation import Clustering
 from clusterreport.text import figure, percent

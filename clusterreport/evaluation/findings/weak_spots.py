@@ -6,8 +6,7 @@ import polars as pl
 
 from clusterreport.evaluation.facts import SMALL_GROUP, Facts, named
 from clusterreport.evaluation.findings.finding import finding
-from clusterreport.metrics import METRICS
-from clusterreport.metrics.entry import Metric
+from clusterreport.metrics import METRICS, Metric
 from clusterreport.result.base import Finding
 from clusterreport.result.evaluation import MAX_LISTED, SMALL_SLICE
 from clusterreport.text import counted, figure, listed, percent, shortened

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clusterreport.engines.arrays import Bools, Floats, Ints, heaviest
+from clusterreport.engines import Bools, Floats, Ints, heaviest
 
 MAX_DENSE = 25_000_000
 MAX_TANGLED_CELLS = 1_000_000

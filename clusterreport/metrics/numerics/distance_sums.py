@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clusterreport.engines.arrays import Floats, Ints
+from clusterreport.engines import Floats, Ints
 from clusterreport.engines.geometry import distances, squared_distances
 from clusterreport.parallel import blocks
 

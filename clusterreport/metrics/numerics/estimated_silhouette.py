@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clusterreport.engines.arrays import Floats, Ints
+from clusterreport.engines import Floats, Ints
 from clusterreport.engines.geometry import distances, silhouettes, squared_distances
 from clusterreport.metrics.numerics.distance_sums import Groups
 from clusterreport.parallel import blocks, in_order

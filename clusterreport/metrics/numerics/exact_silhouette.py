@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from clusterreport.engines.arrays import Bools, Floats, Ints
+from clusterreport.engines import Bools, Floats, Ints
 from clusterreport.engines.geometry import (
     distances,
     left_factor,

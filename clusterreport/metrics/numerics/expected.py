@@ -9,8 +9,7 @@ from math import comb
 
 import numpy as np
 
-from clusterreport.engines.arrays import Floats
-from clusterreport.engines.contingency import Contingency
+from clusterreport.engines import Contingency, Floats
 from clusterreport.parallel import blocks, in_order
 
 MAX_SIZE_PAIRS = 50_000_000

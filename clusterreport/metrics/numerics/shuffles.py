@@ -3,8 +3,7 @@
 import numpy as np
 import polars as pl
 
-from clusterreport.engines.arrays import Ints
-from clusterreport.engines.contingency import Contingency, contingencies
+from clusterreport.engines import Contingency, Ints, contingencies
 
 _MOST_CELLS = 100_000
 _MOST_ITEMS = 500_000_000  # NumPy's hypergeometric stops at 1e9.

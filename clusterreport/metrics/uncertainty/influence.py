@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clusterreport.engines.arrays import Bools, Floats, Ints
-from clusterreport.engines.contingency import Contingency
+from clusterreport.engines import Bools, Contingency, Floats, Ints
 
 Slopes = tuple[float, float, float]
 

@@ -7,8 +7,7 @@ from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 
-from clusterreport.engines.arrays import Ints
-from clusterreport.engines.contingency import Contingency
+from clusterreport.engines import Contingency, Ints
 from clusterreport.metrics.uncertainty.influence import Influence, lone_items
 
 Interval = tuple[float, float]

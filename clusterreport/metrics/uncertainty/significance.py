@@ -6,8 +6,7 @@ from math import perm, sqrt
 
 import numpy as np
 
-from clusterreport.engines.arrays import Ints
-from clusterreport.engines.contingency import Contingency
+from clusterreport.engines import Contingency, Ints
 
 _LEVEL = 0.05
 _Z = 1.6448536269514722

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import altair as alt
 
-from clusterreport.metrics.entry import Metric
+from clusterreport.metrics import Metric
 from clusterreport.report.axis import Axis, axis_over
 from clusterreport.report.candidates import GREY, Record
 from clusterreport.report.charts.style import (

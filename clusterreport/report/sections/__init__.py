@@ -26,7 +26,8 @@ from clusterreport.report.sections import (
     trends,
     verdict,
 )
-from clusterreport.report.summary import AnyResult, Summary, summarise
+from clusterreport.report.summary import Summary, summarise
+from clusterreport.result.stored import AnyResult
 
 View = TypeVar("View")
 

@@ -6,8 +6,7 @@ from functools import partial
 from itertools import combinations
 from typing import NamedTuple
 
-from clusterreport.metrics import METRICS
-from clusterreport.metrics.entry import Metric
+from clusterreport.metrics import METRICS, Metric
 from clusterreport.report.candidates import Candidate
 from clusterreport.report.charts.grids import BREAK, grid_chart
 from clusterreport.report.charts.lines import sweep_chart

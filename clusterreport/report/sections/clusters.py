@@ -47,6 +47,9 @@ class ClustersView(NamedTuple):
     def has_variance(self) -> bool:
         return any(panel.between_share is not None for panel in self.panels)
 
+    def strips(self, panels: list[ClusterPanel]) -> Chart:
+        return _sizes(panels)
+
     def truth_chart(self) -> Chart | None:
         """Return the projection by true class, which the page sets beside the clusterings'."""
         points = self.projection
@@ -69,18 +72,21 @@ def view(result: EvaluationResult, summary: Summary) -> ClustersView:
 
 
 def charts(view: ClustersView) -> Charts:
-    yield "sizes", "Share of rows in each cluster", partial(_sizes, panels=view.panels)
     if view.has_variance:
         title = "Share of the variance between clusters"
         yield "variance", title, partial(_variance, panels=view.panels)
+    columns = [
+        ("sizes", "size", "Rows", view.sizes),
+        ("silhouettes", "silhouette", "Silhouette", view.silhouettes),
+    ]
     for panel in view.panels:
         one = panel.candidate
-        bars = [
-            (one.cluster_name(r["cluster"]), one.name, one.colour, r["silhouette"])
-            for r in panel.rows
-        ]
-        if view.silhouettes and any(value is not None for *_, value in bars):
-            yield "silhouettes", one.name, partial(bar_chart, bars, "Silhouette", view.silhouettes)
+        for name, field, title, axis in columns:
+            bars = [
+                (one.cluster_name(r["cluster"]), one.name, one.colour, r[field]) for r in panel.rows
+            ]
+            if axis and any(value is not None for *_, value in bars):
+                yield name, one.name, partial(bar_chart, bars, title, axis)
         if view.projection and (labels := view.projection.labels.get(one.name)):
             build = partial(projection_chart, view.projection, labels, one.noise_label)
             yield "projection", one.name, build

@@ -1,6 +1,7 @@
 """Whether the requirements are met."""
 
-from clusterreport.report.summary import AnyResult, Summary
+from clusterreport.report.summary import Summary
+from clusterreport.result.stored import AnyResult
 
 
 def view(result: AnyResult, summary: Summary) -> str | None:

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from clusterreport.metrics import METRICS
-from clusterreport.metrics.entry import Advice, Family, Metric
-from clusterreport.report.summary import AnyResult, Summary
+from clusterreport.metrics import FAMILIES, METRICS, Advice, Family, Metric
+from clusterreport.report.summary import Summary
 from clusterreport.result.base import Entropies, PairCounts
 from clusterreport.result.evaluation import Check, EvaluationResult
+from clusterreport.result.stored import AnyResult
 
 Point = tuple[Advice, Check | None]
 
@@ -57,10 +57,8 @@ def _families(result: AnyResult, summary: Summary) -> list[FamilyGuides]:
     lacks: dict[Family, str] = {}
     if isinstance(result, EvaluationResult):
         checks = {(check.metric, check.condition): check for check in result.checks}
-        if result.truth is None:
-            lacks = dict.fromkeys(("pairs", "information", "matching"), "truth")
-        if result.features is None:
-            lacks["intrinsic"] = "features"
+        absent = {"truth": not result.truth, "features": not result.features}
+        lacks = {name: info.needs for name, info in FAMILIES.items() if absent.get(info.needs)}
         linked = {*result.slices["metric"].unique(), *result.agreement["metric"].unique()}
         headline = {key: False for key in linked if METRICS[key].headline} | headline
 

@@ -1,7 +1,8 @@
 """What was read, and which rows were used."""
 
-from clusterreport.report.summary import AnyResult, Summary
+from clusterreport.report.summary import Summary
 from clusterreport.result.evaluation import EvaluationResult
+from clusterreport.result.stored import AnyResult
 
 
 def view(result: AnyResult, _: Summary) -> dict[str, int]:

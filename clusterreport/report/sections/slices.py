@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from clusterreport.metrics import METRICS
-from clusterreport.metrics.entry import Metric
+from clusterreport.metrics import METRICS, Metric
 from clusterreport.report.axis import Axis, axis_over
 from clusterreport.report.candidates import Candidate, Record
 from clusterreport.report.charts.bars import bar_chart
