@@ -18,12 +18,12 @@ from clusterreport.engines import (
 from clusterreport.engines.connect import connect_pair
 from clusterreport.engines.labels import WEIGHT, Labels, distinct_labels
 from clusterreport.engines.protocol import AFTER, BEFORE, SIDES, Engine
-from clusterreport.engines.refusals import source_changed, spell_ids
+from clusterreport.engines.refusals import spell_ids
 from clusterreport.errors import InputError
 from clusterreport.metrics.matching import TOO_TANGLED, matched_cells, matched_items
 from clusterreport.options import CompareOptions
 from clusterreport.sources.labels import label_text
-from clusterreport.sources.source import ONLY_CLUSTERING
+from clusterreport.sources.source import ONLY_CLUSTERING, source_changed
 
 
 class NoCommonIds(InputError):

@@ -12,13 +12,6 @@ MAX_ITEMS = 2**53
 MAX_CELLS = 100_000_000
 
 
-def source_changed(origin: Origin) -> InputError:
-    return InputError(
-        f"{origin.location} changed while it was being read: two passes over it met different "
-        "rows. Run again once the export is complete."
-    )
-
-
 def bad_counts(origin: Origin, column: str | None, rows: int, example: object) -> InputError:
     return InputError(
         f"The count column {column!r} of {origin.location} is missing, negative or fractional in "

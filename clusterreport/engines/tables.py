@@ -11,8 +11,8 @@ from clusterreport.engines.arrays import Ints, has_code
 from clusterreport.engines.contingency import Contingency, contingencies
 from clusterreport.engines.labels import WEIGHT, Labels, distinct_labels, regroup
 from clusterreport.engines.protocol import Engine, Grouping
-from clusterreport.engines.refusals import source_changed
 from clusterreport.options import Noise
+from clusterreport.sources.source import source_changed
 
 Pair = tuple[str, str]
 """The reference's column, and the clustering's."""

@@ -54,7 +54,7 @@ def join_truth(data: Source, truth: Source) -> tuple[Source, TruthCounts]:
         data,
         frame=data.frame.join(known.lazy(), on=keys, how="left", maintain_order="left"),
         columns=replace(data.columns, truth=truth.columns.truth),
-        seekable_files=(),
+        slices=None,
     )
     matched = hits.height
     return joined, TruthCounts(matched, data_rows - matched, matched, truth_rows - matched)

@@ -1,10 +1,28 @@
 """Streams a query's rows, and never ends early in silence."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
 from queue import Queue
 from threading import Event, Thread
 
 import polars as pl
+
+from clusterreport.sources.source import Origin, source_changed
+
+
+def slices(
+    frame: pl.LazyFrame, size: int, files: Sequence[str], origin: Origin
+) -> Iterator[pl.LazyFrame]:
+    """Yield queries of `size` rows. Each opens the local `files` anew, so they must not change."""
+
+    def stamps() -> list[tuple[int, int]]:
+        return [(status.st_size, status.st_mtime_ns) for status in map(os.stat, files)]
+
+    before = stamps()
+    for start in range(0, frame.select(pl.len()).collect().item(), size):
+        yield frame.slice(start, size)
+    if stamps() != before:
+        raise source_changed(origin)
 
 
 def batches(

@@ -18,13 +18,14 @@ from clusterreport.sources.names import find, is_present
 from clusterreport.sources.secrets import redact
 from clusterreport.sources.source import SCAN_ERRORS, Origin
 from clusterreport.sources.table import Rows, Table, column, reading_from
-from clusterreport.sources.where import filtered
+from clusterreport.sources.where import row_filter, where_names
 
 PARQUET = "Parquet"
 ARROW = "Arrow IPC"
 ARROW_STREAM = "Arrow IPC stream"
 
 _MANY_SHARDS = 200
+_MOST_SEEKABLE_FILES = 1_000
 _FEW_VALUES = 2**23
 
 _SCANS: dict[str, Callable[[list[str]], pl.LazyFrame]] = {
@@ -55,20 +56,19 @@ def open_columnar(
         own = [name for name in names if name not in keys] or stored[:1]
         partitions = hive.partitions(files, [name for name in names if name in keys])
         if len(files) == 1 and partitions.is_empty():
-            return Rows(first)
+            return Rows(first, seekable=not is_url(file))
         if origin.format == PARQUET and len(files) > 1:
             with suppress(InputError, *SCAN_ERRORS):
                 frame = scan(files) if partitions.is_empty() else _scan_hive(files, stored)
-                return _if_uniform(frame, own, partitions, reading, len(files))
+                rows = _if_uniform(frame, own, partitions, reading, len(files))
+                # To find a slice, Polars reads every earlier footer, even one that `where` skips.
+                skips = any(is_present(name, keys) for name in where_names(reading.where))
+                cheap = len(files) <= _MOST_SEEKABLE_FILES and not any(map(is_url, files))
+                return replace(rows, seekable=cheap and not skips)
         return _aligned(files, origin, own, partitions)
 
-    def seekable(names: Sequence[str]) -> Rows:
-        # To find a slice, Polars reads the footer of every file before it.
-        cheap = len(files) < _MANY_SHARDS and not any(map(is_url, files))
-        return replace(read(names), seekable_files=files if cheap else ())
-
     check = partial(check_files, files, origin.format)
-    return Table(origin=origin, names=stored + keys, read=seekable, check_files=check)
+    return Table(origin=origin, names=stored + keys, read=read, files=files, check_files=check)
 
 
 def check_files(files: Sequence[str], kind: str, names: Sequence[str]) -> None:
@@ -115,7 +115,7 @@ def _if_uniform(
         if (head := rows.frame.head(most).collect()).height < most:
             return replace(rows, frame=head.rechunk().lazy())
     nothing = column(own[0]).is_null() & column(own[0]).is_not_null()
-    filtered(rows, reading.where, "the files").filter(nothing).collect()
+    row_filter(rows, reading.where, "the files")(rows.frame).filter(nothing).collect()
     return rows
 
 

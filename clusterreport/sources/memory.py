@@ -17,7 +17,8 @@ def open_memory(data: Any) -> Table:
     if isinstance(data, pl.DataFrame | pl.LazyFrame):
         with reading_from("the data frame"):
             names = data.collect_schema().names()
-        return Table(origin=_origin("Polars"), names=names, read=lambda _: Rows(data.lazy()))
+        rows = Rows(data.lazy(), seekable=isinstance(data, pl.DataFrame))
+        return Table(origin=_origin("Polars"), names=names, read=lambda _: rows)
     if isinstance(data, Mapping):
         return _by_column("dict of arrays", [(str(name), data[name]) for name in data])
     pandas = sys.modules.get("pandas")
@@ -50,7 +51,7 @@ def _arrow_table(data: Any) -> Table:
         if not batches and isinstance(data, pa.RecordBatchReader):
             raise InputError("The Arrow reader has no rows left: it can be read only once.")
         table = pa.Table.from_batches(batches) if batches else reader.schema.empty_table()
-        return Rows(pl.DataFrame(table).lazy())
+        return Rows(pl.DataFrame(table).lazy(), seekable=True)
 
     return Table(origin=_origin("Arrow"), names=reader.schema.names, read=read)
 
@@ -67,7 +68,7 @@ def _by_column(kind: str, columns: Sequence[tuple[str, Any]]) -> Table:
                     f"The columns differ in length: {series[0].name!r} has {len(series[0]):,} "
                     f"rows and {other.name!r} has {len(other):,}."
                 )
-        return Rows(pl.LazyFrame(series))
+        return Rows(pl.LazyFrame(series), seekable=True)
 
     return Table(origin=_origin(kind), names=[name for name, _ in columns], read=read)
 

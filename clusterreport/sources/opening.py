@@ -1,6 +1,6 @@
 """Opens any input, and gives its columns their fixed names and types."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -9,6 +9,7 @@ import polars as pl
 
 from clusterreport.errors import InputError
 from clusterreport.options import Reading
+from clusterreport.sources.batches import slices
 from clusterreport.sources.embeddings import as_embedding, as_vectors, check_widths
 from clusterreport.sources.files import open_files
 from clusterreport.sources.listing import as_paths
@@ -32,7 +33,7 @@ from clusterreport.sources.table import (
     unreadable,
 )
 from clusterreport.sources.text import text_label, text_numbers
-from clusterreport.sources.where import filtered, where_names
+from clusterreport.sources.where import row_filter, where_names
 
 ROWS_FOR_GUESSING = 1_000
 
@@ -56,7 +57,8 @@ def open_source(data: object, columns: Columns, reading: Reading) -> Source:
         wanted = columns.labels | columns.keys
         labels = {n: _label(rows, n, schema[n], location) for n in dict.fromkeys(wanted.values())}
         typed = {fixed: labels[name] for fixed, name in wanted.items()}
-        rows = replace(rows, frame=filtered(rows, reading.where, location))
+        whole, keep = rows.frame, row_filter(rows, reading.where, location)
+        rows = replace(rows, frame=keep(whole))
         width = None
         features = columns.features
         if len(features) == 1 and (vectors := as_vectors(rows.frame, features[0])) is not None:
@@ -69,12 +71,16 @@ def open_source(data: object, columns: Columns, reading: Reading) -> Source:
         typed |= dict(zip(feature_columns(len(features)), floats, strict=True))
         if columns.count is not None:
             typed[COUNT] = numbers[columns.count]
+
+    def in_slices(size: int) -> Iterator[pl.LazyFrame]:
+        return (keep(one).select(**typed) for one in slices(whole, size, table.files, table.origin))
+
     return Source(
         frame=rows.frame.select(**typed),
         origin=table.origin,
         columns=columns,
         embedding_width=width,
-        seekable_files=rows.seekable_files if reading.where is None else (),
+        slices=in_slices if rows.seekable else None,
         diagnose=diagnose,
     )
 

@@ -1,6 +1,6 @@
 """A source with its columns resolved, typed and under fixed internal names."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -86,8 +86,8 @@ class Source:
     columns: Columns
     """The names are as the source spells them, with patterns expanded."""
     embedding_width: int | None = None
-    seekable_files: Sequence[str] = ()
-    """The local files that `frame` scans, if any slice of it is cheap to read on its own."""
+    slices: Callable[[int], Iterator[pl.LazyFrame]] | None = None
+    """Where that is cheap, yields `frame` in parts of at most so many rows."""
     diagnose: Callable[[BaseException], InputError]
     """Finds the file, column or row behind a failed scan."""
 
@@ -97,6 +97,13 @@ class Source:
         Stream with `sources.batches.batches`: Polars' `collect_batches` hides some failures.
         """
         return diagnosed(self.diagnose)
+
+
+def source_changed(origin: Origin) -> InputError:
+    return InputError(
+        f"{origin.location} changed while it was being read: two passes over it met different "
+        "rows. Run again once the export is complete."
+    )
 
 
 @contextmanager

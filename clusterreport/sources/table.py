@@ -34,7 +34,8 @@ class Rows:
     """The columns that are strings only because the format has no types, or its shards disagree."""
     padded: Collection[str] = ()
     """String columns known to hold only digits, such as the partition month=07."""
-    seekable_files: Sequence[str] = ()
+    seekable: bool = False
+    """Whether any slice of `frame` is cheap to read on its own."""
     semicolons: bool = False
     """Whether semicolons part the fields, as where 1.234 is over a thousand."""
 
@@ -43,6 +44,7 @@ class Rows:
 class Table:
     origin: Origin
     names: Sequence[str]
+    files: Sequence[str] = ()
     read: Callable[[Sequence[str]], Rows]
     """Gives rows that hold at least the named columns. It is called once."""
     check_files: Callable[[Sequence[str]], None] = lambda names: None

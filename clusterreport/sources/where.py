@@ -1,7 +1,8 @@
 """The `where` option: a SQL condition or a Polars expression."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import islice, product
 
 import polars as pl
@@ -41,10 +42,10 @@ def _parsed(where: str | pl.Expr) -> pl.Expr:
     return pl.sql_expr(_enclosed(where)) if isinstance(where, str) else where
 
 
-def filtered(rows: Rows, where: Where, location: str) -> pl.LazyFrame:
-    """Return the rows that meet the condition, with their columns unchanged."""
+def row_filter(rows: Rows, where: Where, location: str) -> Callable[[pl.LazyFrame], pl.LazyFrame]:
+    """Return a function that filters `rows.frame`, or a slice of it, and keeps its columns."""
     if where is None:
-        return rows.frame
+        return lambda frame: frame
     schema = rows.frame.collect_schema()
     mentioned = {name: find(name, schema.names(), location) for name in where_names(where)}
     # The condition sees columns under its own spellings and types, so the originals step aside.
@@ -54,16 +55,20 @@ def filtered(rows: Rows, where: Where, location: str) -> pl.LazyFrame:
         [cast.alias(name) for cast in _sound_casts(rows, actual, where, name)]
         for name, actual in mentioned.items()
     ]
+
+    def kept(casts: Sequence[pl.Expr], frame: pl.LazyFrame) -> pl.LazyFrame:
+        met = _applied(frame.select(*originals, *casts), where)
+        return met.select(pl.col(hidden).alias(name) for hidden, name in aside.items())
+
     errors = []
     for chosen in islice(product(*choices), _CASTS_TRIED):
-        frame = rows.frame.select(*originals, *chosen)
         try:
-            _applied(pl.LazyFrame(schema=frame.collect_schema()), where).collect()
+            typed = rows.frame.select(*originals, *chosen).collect_schema()
+            _applied(pl.LazyFrame(schema=typed), where).collect()
         except SCAN_ERRORS as error:
             errors.append(error)
         else:
-            kept = _applied(frame, where)
-            return kept.select(pl.col(hidden).alias(name) for hidden, name in aside.items())
+            return partial(kept, chosen)
     raise _invalid(where, cause(errors[0]))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from sklearn.metrics import adjusted_rand_score
 
 import clusterreport as cr
 from clusterreport.engines import refusals, tables
@@ -38,20 +39,21 @@ KINDS = {
 
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(
-    ("joint_cells", "where"),
+    ("joint_cells", "way"),
     [
-        (150, None),
-        *(pytest.param(*case, marks=pytest.mark.slow) for case in [(10**6, None), (40, "n >= 0")]),
+        (150, "slices"),
+        *(
+            pytest.param(*case, marks=pytest.mark.slow)
+            for case in [(10**6, "slices"), (40, "batches")]
+        ),
     ],
 )
 @pytest.mark.parametrize("kind", KINDS)
-def test_counts_equal_a_tally_of_the_rows(
-    kind, joint_cells, where, weighted, monkeypatch, tmp_path
-):
-    """In slices or, with a filter, in batches; jointly, apart, or first one and then the other."""
-    monkeypatch.setattr(local, "_SLICE_VALUES", 500)
-    monkeypatch.setattr(local, "_LABEL_BATCH_VALUES", 500)
+def test_counts_equal_a_tally_of_the_rows(kind, joint_cells, way, weighted, monkeypatch, tmp_path):
+    """In slices or in batches; jointly, apart, or first one and then the other."""
+    monkeypatch.setattr(local, "_PART_VALUES", 800 if way == "slices" else 4000)
     monkeypatch.setattr(counting, "_MOST_JOINT_CELLS", joint_cells)
+    monkeypatch.setattr(counting, "_CELLS_HELD", 50)
     random = np.random.default_rng(0)
     makers = [KINDS[kind], KINDS["small"], KINDS["rising"], KINDS["text"]]
     frame = pl.DataFrame(
@@ -65,7 +67,8 @@ def test_counts_equal_a_tally_of_the_rows(
     weights = random.integers(0, 3, 500) * 2**33 if weighted else np.ones(500, int)
     columns = Columns(pred=tuple(frame.columns), count="n" if weighted else None)
     frame.with_columns(n=weights).write_parquet(tmp_path / "rows")
-    engine = local.LocalEngine(open_source(tmp_path / "rows", columns, Reading(where=where)))
+    data = tmp_path / "rows" if way == "slices" else pl.scan_parquet(tmp_path / "rows")
+    engine = local.LocalEngine(open_source(data, columns, Reading()))
     for groupings in (
         [(0, 3)],
         [(0, 1), (2, 0), (3,), (3, 0, 1)],
@@ -106,6 +109,19 @@ def test_an_export_that_changes_between_passes_is_an_error():
         cr.evaluate(source, pred="p", features="x")
 
 
+@pytest.mark.parametrize("where", [None, "x > 20", "day = 1", "x > 20 AND DAY < 2"])
+def test_slices_cross_files_and_filters_without_losing_a_row(where, monkeypatch, tmp_path):
+    monkeypatch.setattr(local, "_PART_VALUES", 70)
+    random = np.random.default_rng(0)
+    frame = pl.DataFrame({name: random.integers(0, 4, 200) for name in ("t", "p", "day")})
+    frame = frame.with_columns(x=pl.int_range(200) // 2)
+    frame.write_parquet(tmp_path, partition_by="day", row_group_size=16)
+    kept = frame.filter(pl.sql_expr(where.lower())) if where else frame
+    result = cr.evaluate(tmp_path, truth="t", pred="p", metrics="ari", where=where)
+    assert result.verdict.rows == kept.height
+    assert result.score("ari") == pytest.approx(adjusted_rand_score(kept["t"], kept["p"]))
+
+
 def test_a_file_that_is_replaced_between_slices_is_an_error(monkeypatch, tmp_path):
     path = tmp_path / "rows.parquet"
     pl.DataFrame({"p": [0, 1] * 50}).write_parquet(path)
@@ -124,11 +140,11 @@ def test_a_file_that_is_replaced_between_slices_is_an_error(monkeypatch, tmp_pat
 
 
 @pytest.mark.parametrize("noise", ["cluster", "drop", "singletons"])
-@pytest.mark.parametrize("joint_cells", [10**6, 1])
+@pytest.mark.parametrize("joint_cells", [10**6, pytest.param(1, marks=pytest.mark.slow)])
 def test_pairs_scored_together_score_as_each_alone(noise, joint_cells, monkeypatch):
     monkeypatch.setattr(counting, "_MOST_JOINT_CELLS", joint_cells)
     monkeypatch.setattr(tables, "_CELLS_AT_ONCE", 500)
-    monkeypatch.setattr(assignment, "_CELLS_WORTH_AN_IMPORT", 60)
+    monkeypatch.setattr(assignment, "_MANY_TABLES", 2)
     random = np.random.default_rng(0)
     # The noise label's code differs from column to column, and two columns share no row.
     frame = pl.DataFrame({f"c{k}": random.integers(-(k % 3), k + 2, 90) for k in range(6)})

@@ -13,28 +13,33 @@ from clusterreport.engines.labels import WEIGHT, regroup
 from clusterreport.engines.protocol import Grouping
 
 _MOST_JOINT_CELLS = 2**19
+_CELLS_HELD = 2**21
 
 
 def count(
     parts: Iterable[pl.LazyFrame],
     groupings: Sequence[Grouping],
-    weight: pl.Expr,
+    weight: pl.Expr | None,
+    advance: Callable[[int], None],
     refusal: Callable[[Grouping], Exception],
 ) -> list[pl.DataFrame]:
-    """Return tables of the aggregate `weight` that cover `groupings`, from at least one part.
+    """Return tables that cover `groupings`, from at least one part, with each row's `weight` or 1.
 
-    Past the limit on cells, raise the `refusal` of the grouping that has the most.
+    `advance` is told the rows of each part. Past the limit on cells, this raises the `refusal` of
+    the grouping that has the most.
     """
     joint = tuple(dict.fromkeys(column for grouping in groupings for column in grouping))
     separable = all(len(grouping) < len(joint) for grouping in groupings)
-    # Within this size, even the tables that are derived from the joint one keep to the limit.
+    # Each table that is derived from the joint one takes a step for each of its cells.
     most = min(_MOST_JOINT_CELLS, refusals.MAX_CELLS // len(groupings))
+    sums = {"rows": pl.len().cast(pl.Int64)} | ({} if weight is None else {WEIGHT: weight.sum()})
     pieces: dict[Grouping, list[pl.DataFrame]] = {joint: []}
 
-    def merge(growth: float) -> None:
-        """Merge the pieces that have grown so much, so that a cell is merged only a few times."""
+    def merge(*, always: bool) -> None:
+        """Merge pieces once they have tripled, so that a cell is merged only a few times."""
         for grouping, held in pieces.items():
-            if len(held) > 1 and sum(map(len, held)) > growth * len(held[0]):
+            due = sum(map(len, held)) > max(3 * len(held[0]), _CELLS_HELD // len(pieces))
+            if len(held) > 1 and (due or always):
                 held[:] = [regroup(pl.concat(held), grouping)]
         if sum(len(held[0]) for held in pieces.values()) > refusals.MAX_CELLS:
             raise refusal(max(pieces, key=lambda grouping: len(pieces[grouping][0])))
@@ -42,13 +47,12 @@ def count(
     for part in parts:
         rows = part.collect().lazy() if len(pieces) > 1 else part
         for grouping, held in pieces.items():
-            held.append(rows.group_by(grouping).agg(weight.alias(WEIGHT)).collect())
-        if separable and joint in pieces:
-            counts = (
-                regroup(pl.concat(pieces[joint]), joint) if pieces[joint][1:] else pieces[joint][0]
-            )
-            small = len(counts) <= most
-            pieces = {joint: [counts]} if small else {g: [regroup(counts, g)] for g in groupings}
-        merge(3)
-    merge(0)
+            piece = rows.group_by(grouping).agg(**sums).collect()
+            held.append(piece.select(*grouping, pl.last().alias(WEIGHT)))
+        advance(int(piece["rows"].sum()))
+        if separable and max(map(len, pieces.get(joint, [])), default=0) > most:
+            counts = pl.concat(pieces[joint])
+            pieces = {grouping: [regroup(counts, grouping)] for grouping in groupings}
+        merge(always=False)
+    merge(always=True)
     return [table for (table,) in pieces.values()]

@@ -1,9 +1,8 @@
 """The engine for sources that Polars scans: parts of the rows stream through, and none is kept."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from math import inf
-from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -18,14 +17,10 @@ from clusterreport.engines.protocol import SIDES, Grouping
 from clusterreport.errors import InputError
 from clusterreport.progress import stage
 from clusterreport.sources.batches import batches
-from clusterreport.sources.source import COUNT, EMBEDDING, Source, feature_columns
+from clusterreport.sources.source import COUNT, EMBEDDING, Source, feature_columns, source_changed
 
-_SLICE_VALUES = 2**25
-_LABEL_BATCH_VALUES = 2**23
+_PART_VALUES = 2**25
 _FEATURE_BATCH_VALUES = 2**19
-_KEEP = "keep"
-
-_Frame = TypeVar("_Frame", pl.DataFrame, pl.LazyFrame)
 
 
 class LocalEngine:
@@ -52,23 +47,17 @@ class LocalEngine:
             return refusals.too_many_cells(self.origin, [self.columns.labels[c] for c in grouping])
 
         used = {column for grouping in groupings for column in grouping}
-        with self._source.scanning():
+        with self._one_pass("Counting labels") as advance:
             schema = self._source.frame.collect_schema()
             # Text is counted by integer codes. Categories are forgotten once no column has them.
             text = [column for column in used if schema[column] == pl.String]
             coded = pl.DataFrame(schema={c: pl.Categorical(pl.Categories.random()) for c in text})
-            query = self._query(
-                pl.col(c).cast(coded[c].dtype).to_physical() if c in text else pl.col(c)
-                for c in used
-            )
-            weight = pl.len().cast(pl.Int64)
-            if self.columns.count is not None:
-                # A bad count makes the sum infinite, which spares a pass to look for one.
-                whole = pl.when(~_is_bad(schema[COUNT])).then(COUNT).cast(pl.Int64, strict=False)
-                weight = whole.cast(pl.Float64).fill_null(inf).sum()
-            tables = count(self._label_parts(query), groupings, weight, too_many)
+            columns = [pl.col(c).cast(coded[c].dtype).to_physical() for c in text]
+            parts = self._parts([*columns, *map(pl.col, used.difference(text)), *self._weight()])
+            weight = pl.col(WEIGHT) if self._weight() else None
+            tables = count(parts, groupings, weight, advance, too_many)
             if tables[0][WEIGHT].sum() >= refusals.MAX_ITEMS:
-                raise self._fault_in_counts(schema[COUNT])
+                raise self._fault_in_counts()
         return [
             table.with_columns(
                 pl.col(WEIGHT).cast(pl.Int64),
@@ -105,73 +94,72 @@ class LocalEngine:
     def _joined(self, later: "LocalEngine") -> Iterator[pl.LazyFrame]:
         return joined_parts(self._source, later._source, max(self.rows or 0, later.rows or 0))
 
-    def _label_parts(self, query: pl.LazyFrame) -> Iterator[pl.LazyFrame]:
-        """Yield slices of local files, which Polars counts as it decodes; or else batches."""
-        width, files = len(query.collect_schema()), self._source.seekable_files
-        parts: Iterable[tuple[pl.LazyFrame, int]]
-        stamps = _stamps(files)
-        if files:
-            rows, size = query.select(pl.len()).collect().item(), _SLICE_VALUES // width
-            parts = ((query.slice(at, size), min(size, rows - at)) for at in range(0, rows, size))
+    def _parts(self, columns: list[pl.Expr]) -> Iterator[pl.LazyFrame]:
+        """Yield slices, which Polars counts as it decodes them, or else batches."""
+        size, query = _PART_VALUES // len(columns), self._source.frame.select(columns)
+        if slices := self._source.slices:
+            parts = (part.select(columns) for part in slices(size))
         else:
-            stream = batches(query, chunk_size=_LABEL_BATCH_VALUES // width, maintain_order=False)
-            parts = ((batch.lazy(), batch.height) for batch in stream)
-        yield from self._one_pass(parts, "Counting labels")
-        if _stamps(files) != stamps:
-            raise refusals.source_changed(self.origin)
-        if not self.rows:
-            yield query.clear()
+            parts = (batch.lazy() for batch in batches(query, chunk_size=size // 2))
+        yield next(parts, query.clear())
+        yield from parts
 
     def _feature_batches(
         self, labels: Mapping[str, Labels], description: str
     ) -> Iterator[features.Batch]:
         names = [EMBEDDING] if self.embedding_width else feature_columns(self._width)
-        query = self._query(map(pl.col, (*names, *labels)))
+        query = self._source.frame.select(*names, *labels, *self._weight())
         size = max(_FEATURE_BATCH_VALUES // max(self._width, 8), 256)
         start = 0
-        with self._source.scanning():
-            parts = ((batch, batch.height) for batch in batches(query, chunk_size=size))
-            for batch in self._one_pass(parts, description):
+        with self._one_pass(description) as advance:
+            for batch in batches(query, chunk_size=size):
+                advance(batch.height)
                 weight = np.ones(batch.height, np.int64)
-                if COUNT in batch:
-                    batch = batch.filter(pl.col(COUNT) > 0)
-                    weight = batch[COUNT].cast(pl.Int64).to_numpy()
+                if WEIGHT in batch:
+                    batch = batch.filter(pl.col(WEIGHT) > 0)
+                    weight = batch[WEIGHT].cast(pl.Int64).to_numpy()
                 codes = {column: known.encode(batch[column]) for column, known in labels.items()}
                 if any((found < 0).any() for found in codes.values()):
-                    raise refusals.source_changed(self.origin)
+                    raise source_changed(self.origin)
                 yield features.Batch(start, pl.DataFrame([batch[n] for n in names]), weight, codes)
                 start += batch.height
 
-    def _query(self, columns: Iterable[pl.Expr]) -> pl.LazyFrame:
-        extras = [] if self.columns.count is None else [pl.col(COUNT)]
-        extras += [] if self._keep is None else [self._keep.alias(_KEEP)]
-        return self._source.frame.select(*columns, *extras)
+    def _weight(self) -> list[pl.Expr]:
+        """Return the column of each row's items, unless that is 1 for all rows.
 
-    def _one_pass(self, parts: Iterable[tuple[_Frame, int]], description: str) -> Iterator[_Frame]:
-        """Yield the kept rows of each part, and check that the parts add up as they did before."""
-        rows = 0
-        with stage(description, self.rows) as advance:
-            for part, height in parts:
-                yield part if self._keep is None else part.filter(_KEEP)
-                rows += height
-                advance(height)
-        if self.rows not in (None, rows):
-            raise refusals.source_changed(self.origin)
-        self.rows = rows
+        A bad count is infinite, so the sums show it without a pass of their own.
+        """
+        weight = pl.lit(1.0)
+        if self.columns.count is not None:
+            whole = pl.when(~self._is_bad_count()).then(COUNT).cast(pl.Int64, strict=False)
+            weight = whole.cast(pl.Float64).fill_null(inf)
+        elif self._keep is None:
+            return []
+        kept = weight if self._keep is None else pl.when(self._keep).then(weight).otherwise(0.0)
+        return [kept.alias(WEIGHT)]
 
-    def _fault_in_counts(self, dtype: pl.DataType) -> InputError:
-        bad = self._source.frame.filter(_is_bad(dtype)).select(pl.len(), pl.first(COUNT))
+    @contextmanager
+    def _one_pass(self, description: str) -> Iterator[Callable[[int], None]]:
+        """Yield a function to call with the rows of each part, which must add up as before."""
+        heights: list[int] = []
+        with self._source.scanning(), stage(description, self.rows) as show:
+
+            def advance(rows: int) -> None:
+                heights.append(rows)
+                show(rows)
+
+            yield advance
+        if self.rows not in (None, sum(heights)):
+            raise source_changed(self.origin)
+        self.rows = sum(heights)
+
+    def _is_bad_count(self) -> pl.Expr:
+        items, dtype = pl.col(COUNT), self._source.frame.collect_schema()[COUNT]
+        return items.is_null() | (items < 0) | (False if dtype.is_integer() else items % 1 != 0)
+
+    def _fault_in_counts(self) -> InputError:
+        bad = self._source.frame.filter(self._is_bad_count()).select(pl.len(), pl.first(COUNT))
         rows, example = bad.collect().row(0)
         if rows:
             return refusals.bad_counts(self.origin, self.columns.count, rows, example)
         return refusals.too_many_items(self.origin, self.columns.count)
-
-
-def _is_bad(dtype: pl.DataType) -> pl.Expr:
-    items = pl.col(COUNT)
-    return items.is_null() | (items < 0) | (pl.lit(False) if dtype.is_integer() else items % 1 != 0)
-
-
-def _stamps(files: Iterable[str]) -> list[tuple[int, int]]:
-    """Return sizes and times. Each slice opens the files anew, and could meet a later export."""
-    return [(status.st_size, status.st_mtime_ns) for status in (Path(f).stat() for f in files)]

@@ -15,7 +15,7 @@ from clusterreport.engines.truth import TruthCounts, join_truth
 from clusterreport.errors import InputError
 from clusterreport.progress import stage
 from clusterreport.sources.labels import label_text
-from clusterreport.sources.source import COUNT, ONLY_CLUSTERING, TRUTH, Source
+from clusterreport.sources.source import COUNT, ONLY_CLUSTERING, TRUTH, Source, source_changed
 from clusterreport.sources.sql.table import Frame, RemoteTable
 
 
@@ -52,7 +52,7 @@ class SqlEngine:
                     raise refusals.too_many_cells(self.origin, names)
                 rows = int(table["rows"].sum())
                 if self.rows not in (None, rows):
-                    raise refusals.source_changed(self.origin)
+                    raise source_changed(self.origin)
                 self.rows = rows
                 tables.append(table.drop("rows").filter(pl.col(WEIGHT) > 0))
                 advance(1)

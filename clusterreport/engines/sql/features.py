@@ -19,8 +19,7 @@ from clusterreport.engines.features import (
     Space,
 )
 from clusterreport.engines.labels import WEIGHT, Labels
-from clusterreport.engines.refusals import source_changed
-from clusterreport.sources.source import COUNT
+from clusterreport.sources.source import COUNT, source_changed
 from clusterreport.sources.sql.table import Frame, RemoteTable
 
 _TINY = 1e-150

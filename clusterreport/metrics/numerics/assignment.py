@@ -18,7 +18,7 @@ MAX_STEPS = 20_000_000
 
 _FEW_CELLS = 1_000
 _SMALL_AREA = 10_000
-_CELLS_WORTH_AN_IMPORT = 20_000
+_MANY_TABLES = 50
 
 
 class _Cells(NamedTuple):
@@ -54,8 +54,8 @@ def _compact(codes: Ints) -> Ints:
 
 def best_matchings(tables: Sequence[tuple[Ints, Ints, Floats]]) -> list[Ints | None]:
     """Return the `best_matching` of each table, given as its rows, columns and gains."""
-    # A few cells take less time in Python than SciPy's solver takes to import. Many don't.
-    many = sum(len(row) for row, _, _ in tables) > _CELLS_WORTH_AN_IMPORT
+    # A few tables take less time in Python than SciPy's solver takes to import. Many don't.
+    many = len(tables) >= _MANY_TABLES
     all_cells = (_Cells(*table, np.arange(len(table[0]))) for table in tables)
     return [
         _dense(cells) if many and cells.area <= _SMALL_AREA else best_matching(*cells[:3])
