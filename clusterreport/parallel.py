@@ -13,7 +13,6 @@ Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
 _MOST_THREADS = 16
-_MANY_CELLS = 500_000
 
 
 def in_order(work: Callable[[Task], Outcome], tasks: Iterable[Task]) -> Iterator[Outcome]:
@@ -45,13 +44,6 @@ def in_order(work: Callable[[Task], Outcome], tasks: Iterable[Task]) -> Iterator
         finally:
             for future in running:
                 future.cancel()
-
-
-def side_by_side(
-    work: Callable[[Task], Outcome], tasks: Iterable[Task], cells: int
-) -> list[Outcome]:
-    """Map `work` over a few `tasks`, on threads only where a table's `cells` repay them."""
-    return list(in_order(work, tasks) if cells > _MANY_CELLS else map(work, tasks))
 
 
 def blocks(length: int, size: int) -> list[slice]:

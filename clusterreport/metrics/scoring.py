@@ -10,9 +10,11 @@ from clusterreport.metrics.measure import NO_ROWS, Measure, as_measure
 from clusterreport.metrics.numerics.shuffles import shuffled_tables
 from clusterreport.metrics.partition import Partition
 from clusterreport.metrics.uncertainty.intervals import IntervalMethod, intervals
-from clusterreport.parallel import side_by_side
+from clusterreport.parallel import in_order
 
 Measures = dict[str, Measure]
+
+_CELLS_FOR_THREADS = 500_000
 
 FROM_LABELS = {k: m.scoring for k, m in METRICS.items() if isinstance(m.scoring, FromLabels)}
 FROM_FEATURES = {k: m.scoring for k, m in METRICS.items() if isinstance(m.scoring, FromFeatures)}
@@ -44,8 +46,8 @@ def score_tables(
 ) -> list[Measures]:
     """Return the scores of each table, with intervals for the keys in `with_interval`."""
     shared = {work for key in keys for work in FROM_LABELS[key].shares}
-    cells = max((len(table.weight) for table in tables), default=0)
-    side_by_side(lambda work: work.prepare(tables), shared, cells)
+    each = in_order if any(len(table.weight) > _CELLS_FOR_THREADS for table in tables) else map
+    list(each(lambda work: work.prepare(tables), shared))
     return [_score(table, keys, with_interval) for table in tables]
 
 

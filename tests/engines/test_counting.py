@@ -51,7 +51,7 @@ KINDS = {
 @pytest.mark.parametrize("kind", KINDS)
 def test_counts_equal_a_tally_of_the_rows(kind, joint_cells, way, weighted, monkeypatch, tmp_path):
     """In slices or in batches; jointly, apart, or first one and then the other."""
-    monkeypatch.setattr(local, "_PART_VALUES", 800 if way == "slices" else 4000)
+    monkeypatch.setattr(local, "_PART_VALUES", 800)
     monkeypatch.setattr(counting, "_MOST_JOINT_CELLS", joint_cells)
     monkeypatch.setattr(counting, "_CELLS_HELD", 50)
     random = np.random.default_rng(0)

@@ -19,7 +19,7 @@ from clusterreport.progress import stage
 from clusterreport.sources.batches import batches
 from clusterreport.sources.source import COUNT, EMBEDDING, Source, feature_columns, source_changed
 
-_PART_VALUES = 2**25
+_PART_VALUES = 2**24
 _FEATURE_BATCH_VALUES = 2**19
 
 
@@ -100,7 +100,7 @@ class LocalEngine:
         if slices := self._source.slices:
             parts = (part.select(columns) for part in slices(size))
         else:
-            parts = (batch.lazy() for batch in batches(query, chunk_size=size // 2))
+            parts = (batch.lazy() for batch in batches(query, chunk_size=size))
         yield next(parts, query.clear())
         yield from parts
 

@@ -1,5 +1,8 @@
 """Conditions on the labels. Each public function is the condition of its name."""
 
+import operator
+from collections.abc import Callable
+
 import polars as pl
 
 from clusterreport.evaluation.facts import SMALL_GROUP, Answer, Facts, named
@@ -51,34 +54,29 @@ def same_cluster_count(facts: Facts) -> Answer:
     return len(facts.ranked) > 1 and not differ, text
 
 
-def _against_classes(facts: Facts, which: list[Clustering], otherwise: str) -> Answer:
+def _against_classes(facts: Facts, holds: Callable[[int, int], bool], relation: str) -> Answer:
     truth = facts.result.truth
     if not truth:
         return _NEEDS_TRUTH
     classes = counted(truth.clusters, "class")
+    which = [one for one in facts.ranked if holds(one.clusters, truth.clusters)]
     if not which:
-        return False, f"{otherwise} the {classes}."
+        return False, f"No clustering has {relation} the {classes}."
     first, others = which[0], listed([one.name for one in which[1:]])
     text = f"{named(first)} has {counted(first.clusters, 'cluster')} for {classes}."
     return True, text + (f" This also holds for {others}." if others else "")
 
 
 def more_clusters_than_classes(facts: Facts) -> Answer:
-    truth = facts.result.truth
-    more = [one for one in facts.ranked if truth and one.clusters > truth.clusters]
-    return _against_classes(facts, more, "No clustering has more clusters than")
+    return _against_classes(facts, operator.gt, "more clusters than")
 
 
 def fewer_clusters_than_classes(facts: Facts) -> Answer:
-    truth = facts.result.truth
-    fewer = [one for one in facts.ranked if truth and one.clusters < truth.clusters]
-    return _against_classes(facts, fewer, "No clustering has fewer clusters than")
+    return _against_classes(facts, operator.lt, "fewer clusters than")
 
 
 def one_cluster_per_class(facts: Facts) -> Answer:
-    truth = facts.result.truth
-    equal = [one for one in facts.ranked if truth and one.clusters == truth.clusters]
-    return _against_classes(facts, equal, "No clustering has one cluster for each of")
+    return _against_classes(facts, operator.eq, "one cluster for each of")
 
 
 def few_rows_per_cluster(facts: Facts) -> Answer:
