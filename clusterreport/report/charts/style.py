@@ -73,7 +73,8 @@ def _inert(text: str) -> str:
 
 def text_width(text: str, font_size: int = 11) -> float:
     """Return a generous guess at the width of a label, in pixels."""
-    return (6.5 * cell_len(text) + 4 * sum(map(str.isupper, text))) * font_size / 11
+    wide, narrow = sum(map(str.isupper, text)), sum(map(text.count, "fijlt "))
+    return (6.5 * cell_len(text) + 4 * wide - 3 * narrow) * font_size / 11
 
 
 def wrapped(name: str, width: int) -> list[str]:
