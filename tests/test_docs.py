@@ -1,5 +1,8 @@
 import re
 import shlex
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -42,3 +45,34 @@ def test_the_readmes_commands_run(checkout):
     text = PAGES[0].read_text().replace("\\\n", "")
     lines = re.findall(r"^clusterreport (?:evaluate|compare) .*", text, re.MULTILINE)
     assert [run(checkout, *shlex.split(line)[1:]).returncode for line in lines] == [0, 0]
+
+
+USE_THE_EXAMPLES = """
+import clusterreport as cr
+
+data = {"t": [0, 0, 0, 1, 1], "p": [0, 0, 1, 1, -1], "x": [0, 2, 10, 16, 50]}
+result = cr.evaluate(data, truth="t", pred="p", features="x", noise="singletons")
+print(result.score("lowest_recall"), result.score("median_radius"), "noise" in result.charts)
+print("1 clustering with noise" in result.to_html())
+"""
+
+
+@pytest.mark.slow
+def test_the_metrics_and_the_section_in_the_architecture_page_work(tmp_path):
+    for folder in ("clusterreport", "templates"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    blocks = re.findall(r"```(?:python|jinja)\n(.*?)```", page, re.DOTALL)
+    label, feature, view, template, line = blocks
+    listed = f"from . import noise\nSECTIONS['evaluation'].append({line})"
+    for path, text in {
+        "clusterreport/metrics/matching.py": label,
+        "clusterreport/metrics/variance.py": feature,
+        "clusterreport/report/sections/noise.py": view,
+        "clusterreport/report/sections/__init__.py": listed,
+        "templates/evaluation/noise.html": template,
+    }.items():
+        with (tmp_path / path).open("a", encoding="utf-8") as file:
+            file.write(re.sub(r"(?ms)^Metric\(.*^\)", r"ENTRIES += (\g<0>,)", text))
+    printed = subprocess.check_output([sys.executable, "-c", USE_THE_EXAMPLES], cwd=tmp_path)
+    assert printed.split() == [b"0.5", b"1.0", b"True", b"True"]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from clusterreport.metrics import Metric
+from clusterreport.metrics.entry import FromFeatures
 from clusterreport.metrics.measure import Measure
 from clusterreport.metrics.uncertainty.intervals import Interval
 from clusterreport.result.evaluation import Verdict
@@ -167,9 +168,9 @@ def _estimate_error(first: Measure, second: Measure) -> Interval | None:
 
 
 def _headline(name: str, metric: Metric, truth: str | None) -> str:
-    if metric.family != "intrinsic":
-        return f"{name} agrees best with {shortened(truth or '')}."
-    return f"{name} has {metric.winner_has}."
+    if isinstance(metric.scoring, FromFeatures):
+        return f"{name} has {metric.scoring.winner_has}."
+    return f"{name} agrees best with {shortened(truth or '')}."
 
 
 def _caveat(candidates: Candidates) -> str:

@@ -2,6 +2,7 @@
 
 from clusterreport.metrics.entry import Advice
 
+SEPARATED = "the best-separated clusters"
 NO_TRUTH = Advice("You have no reference labels.", "no_truth")
 FAIR_ACROSS_COUNTS = Advice(
     "The clusterings have different numbers of clusters: the correction for chance keeps the "

@@ -72,6 +72,8 @@ class FromFeatures:
     """
 
     score: Callable[[Sequence[Partition], FeatureAnswer], Sequence[float | Measure]]
+    winner_has: str
+    """How a verdict on this metric ends, as in "the tightest clusters"."""
     needs: Callable[[Partition], FeatureRequest] = lambda partition: FeatureRequest()
     compares_clusters: bool = True
 
@@ -117,8 +119,6 @@ class Metric:
     """It is shown in full, while the rest of its family folds away."""
     outlook: str | None = None
     """What it weighs, for the finding that says why it prefers another clustering."""
-    winner_has: str = "the best-separated clusters"
-    """How a verdict on this metric ends, if it is a metric of shape."""
 
     @property
     def gist(self) -> str:

@@ -161,7 +161,7 @@ ENTRIES = (
         name="silhouette",
         short="Silhouette",
         family="intrinsic",
-        scoring=FromFeatures(_score, _needs),
+        scoring=FromFeatures(_score, advice.SEPARATED, _needs),
         meaning="How much closer the average row is to its own cluster than to the next nearest. "
         "Near 1, clusters are well apart; near 0, they overlap. It judges shape, not whether "
         "the clusters are right.",

@@ -78,7 +78,7 @@ ENTRIES = (
         name="Calinski-Harabasz index",
         short="CH",
         family="intrinsic",
-        scoring=FromFeatures(each(calinski_harabasz)),
+        scoring=FromFeatures(each(calinski_harabasz), advice.SEPARATED),
         meaning="The spread between clusters divided by the spread within them, with an "
         "allowance for their number. It grows with the rows, so compare it only on the same data.",
         formula="CH = (B / (k − 1)) / (W / (n − k))",
@@ -99,7 +99,9 @@ ENTRIES = (
         short="DB",
         family="intrinsic",
         scoring=FromFeatures(
-            each(davies_bouldin), lambda one: FeatureRequest(centres={one.column: one.centres})
+            each(davies_bouldin),
+            advice.SEPARATED,
+            lambda one: FeatureRequest(centres={one.column: one.centres}),
         ),
         meaning="How much the average cluster overlaps its most similar neighbour: their two "
         "radii over the distance between their centres. Every cluster counts the same.",
@@ -125,7 +127,9 @@ ENTRIES = (
         short="Within",
         family="intrinsic",
         scoring=FromFeatures(
-            each(lambda one, _: one.sums.within / one.items), compares_clusters=False
+            each(lambda one, _: one.sums.within / one.items),
+            "the tightest clusters",
+            compares_clusters=False,
         ),
         meaning="The mean squared distance from a row to the centre of its cluster. It is what "
         "k-means makes small: its inertia, per row.",
@@ -148,7 +152,6 @@ ENTRIES = (
         high=None,
         higher_is_better=False,
         favours_more_clusters=True,
-        winner_has="the tightest clusters",
     ),
     Metric(
         key="between_variance",
@@ -156,7 +159,9 @@ ENTRIES = (
         short="Between",
         family="intrinsic",
         scoring=FromFeatures(
-            each(lambda one, _: one.sums.between / one.items), compares_clusters=False
+            each(lambda one, _: one.sums.between / one.items),
+            advice.SEPARATED,
+            compares_clusters=False,
         ),
         meaning="The part of the variance that the clusters explain: how far their centres lie "
         "from the overall centre. With the within-cluster variance, it adds up to the total.",

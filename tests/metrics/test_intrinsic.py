@@ -6,10 +6,18 @@ from sklearn.preprocessing import scale
 
 import clusterreport as cr
 from clusterreport.engines.local import engine as local
-from clusterreport.metrics import partition
+from clusterreport.metrics import INTRINSIC_METRICS, partition
 from tests.oracles import blobs, direct_silhouettes, noisy_copy, values
 
 DISTANCES = ["euclidean", "sqeuclidean", "cosine", "manhattan"]
+NEVER_SAMPLED = [
+    "silhouette",
+    "calinski_harabasz",
+    "davies_bouldin",
+    "within_variance",
+    "between_variance",
+]
+"""Under the cosine distance."""
 
 
 def evaluate(points, labels, **options):
@@ -142,11 +150,13 @@ def test_a_sample_too_thin_gives_no_estimate_but_the_other_scores_stand():
     assert result.scores.filter(pl.col("value").is_null()).select("metric", "reason").rows() == [
         ("silhouette", "sample_too_thin")
     ]
-    assert evaluate(points, labels, silhouette_sample=500, distance="cosine").scores["exact"].all()
+    linear = evaluate(points, labels, silhouette_sample=500, distance="cosine").scores
+    assert linear.filter(pl.col("metric").is_in(NEVER_SAMPLED))["exact"].all()
 
 
 @pytest.mark.parametrize(
-    ("limit", "refused"), [("MAX_CENTRES", 1), ("MAX_PRODUCTS", 2), ("MAX_MOMENTS", 5)]
+    ("limit", "refused"),
+    [("MAX_CENTRES", 1), ("MAX_PRODUCTS", 2), ("MAX_MOMENTS", len(INTRINSIC_METRICS))],
 )
 def test_scores_past_a_limit_are_null_and_the_report_stands(limit, refused, monkeypatch):
     monkeypatch.setattr(partition, limit, 3)

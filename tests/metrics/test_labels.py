@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import clusterreport as cr
-from clusterreport.metrics import LABEL_METRICS
+from clusterreport.metrics import LABEL_METRICS, METRICS
 from clusterreport.metrics.numerics import expected
 from tests.oracles import by_brute_force, by_sklearn, noisy_copy, values
 
@@ -71,7 +71,7 @@ def test_chance_is_the_mean_over_every_shuffle():
     shuffles = [by_sklearn(truth, p) | by_brute_force(truth, p) for p in set(permutations(pred))]
     result = cr.evaluate({"t": truth, "p": pred}, truth="t", pred="p")
     for metric, chance in result.scores.select("metric", "chance").iter_rows():
-        drawn = metric in ("purity", "accuracy", "nca", "bcubed_f1")
+        drawn = METRICS[metric].scoring.chance == "simulate" or metric == "bcubed_f1"
         mean = np.mean([shuffle[metric] for shuffle in shuffles])
         assert chance == pytest.approx(mean, abs=0.03 if drawn else 1e-12), metric
 
