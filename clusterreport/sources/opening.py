@@ -33,7 +33,7 @@ from clusterreport.sources.table import (
     unreadable,
 )
 from clusterreport.sources.text import text_label, text_numbers
-from clusterreport.sources.where import row_filter, where_names
+from clusterreport.sources.where import is_row_by_row, row_filter, where_names
 
 ROWS_FOR_GUESSING = 1_000
 
@@ -80,7 +80,9 @@ def open_source(data: object, columns: Columns, reading: Reading) -> Source:
         origin=table.origin,
         columns=columns,
         embedding_width=width,
-        slices=in_slices if rows.seekable else None,
+        slices=in_slices
+        if rows.seekable and is_row_by_row(rows, reading.where, location)
+        else None,
         diagnose=diagnose,
     )
 

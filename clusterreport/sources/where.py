@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import islice, product
 
@@ -40,6 +41,15 @@ def where_names(where: Where) -> list[str]:
 
 def _parsed(where: str | pl.Expr) -> pl.Expr:
     return pl.sql_expr(_enclosed(where)) if isinstance(where, str) else where
+
+
+def is_row_by_row(rows: Rows, where: Where, location: str) -> bool:
+    """Return whether each row is sure to be judged alone, and not against a mean or a rank."""
+    schema = rows.frame.collect_schema()
+    types = {name: schema[find(name, schema.names(), location)] for name in where_names(where)}
+    with suppress(*SCAN_ERRORS):
+        return where is None or _parsed(where).meta.is_row_separable(schema=types)
+    return False
 
 
 def row_filter(rows: Rows, where: Where, location: str) -> Callable[[pl.LazyFrame], pl.LazyFrame]:

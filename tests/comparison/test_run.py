@@ -69,6 +69,7 @@ def test_against_brute_force(seed, monkeypatch):
 
 
 @pytest.mark.parametrize("clusters", [3, 255, 256, 1023, 1024])
+@pytest.mark.slow
 def test_integer_ids_of_any_size_join_as_their_text_does(clusters):
     random = np.random.default_rng(clusters)
     # Ids that differ in one bit only, high or low, must stay apart.

@@ -37,7 +37,7 @@ KINDS = {
 }
 
 
-@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("weighted", [False, pytest.param(True, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     ("joint_cells", "way"),
     [
@@ -109,7 +109,9 @@ def test_an_export_that_changes_between_passes_is_an_error():
         cr.evaluate(source, pred="p", features="x")
 
 
-@pytest.mark.parametrize("where", [None, "x > 20", "day = 1", "x > 20 AND DAY < 2"])
+@pytest.mark.parametrize(
+    "where", [None, "x > 20", "x IN (1, 50, 99)", "day = 1", "x > 20 AND DAY < 2"]
+)
 def test_slices_cross_files_and_filters_without_losing_a_row(where, monkeypatch, tmp_path):
     monkeypatch.setattr(local, "_PART_VALUES", 70)
     random = np.random.default_rng(0)
@@ -120,6 +122,13 @@ def test_slices_cross_files_and_filters_without_losing_a_row(where, monkeypatch,
     result = cr.evaluate(tmp_path, truth="t", pred="p", metrics="ari", where=where)
     assert result.verdict.rows == kept.height
     assert result.score("ari") == pytest.approx(adjusted_rand_score(kept["t"], kept["p"]))
+
+
+@pytest.mark.parametrize("where", [pl.col("x").is_first_distinct(), pl.col("x").rank() > 150])
+def test_a_filter_that_reads_other_rows_sees_them_all(where, monkeypatch):
+    monkeypatch.setattr(local, "_PART_VALUES", 30)
+    frame = pl.DataFrame({"x": np.arange(200) % 50, "p": np.arange(200) % 3})
+    assert cr.evaluate(frame, pred="p", where=where).verdict.rows == frame.filter(where).height
 
 
 def test_a_file_that_is_replaced_between_slices_is_an_error(monkeypatch, tmp_path):

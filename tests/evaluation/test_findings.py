@@ -289,6 +289,7 @@ def test_a_slice_of_one_class_is_not_weak():
     assert "only one class" in only(evaluate(columns, metrics="ari"), "weak_slice").text
 
 
+@pytest.mark.slow
 def test_the_worst_of_many_slices_is_not_weak_by_luck():
     truth = np.arange(50_000) % 2
     a, b = spoilt(truth, 0.25), spoilt(truth, 0.28, seed=1)

@@ -117,6 +117,7 @@ def test_a_gated_metric_is_computed_and_does_not_take_over_the_verdict(site):
 
 
 @pytest.mark.parametrize("pruned", [False, True])
+@pytest.mark.slow
 def test_a_baseline_that_is_not_there_fails_its_gate(site, pruned):
     site.job(FOLLOW + "keep_snapshots = 2")
     for number in (2, 3, 4):

@@ -78,6 +78,7 @@ def test_renamed_columns_and_retyped_ids_carry_on(site):
     assert result.gates[0].value == 0.1
 
 
+@pytest.mark.slow
 def test_running_a_date_again_replaces_it(site):
     site.run(1)
     site.run(2, moving(4))
@@ -128,6 +129,7 @@ def test_pruning_spares_the_baseline_and_what_a_backfill_needs(site):
         ({"segment": [None] * 20}, "No usable rows"),
     ],
 )
+@pytest.mark.slow
 def test_bad_input_stores_nothing(site, first, columns, said):
     site.job(FOLLOW + "[output]\nhtml = 'latest.html'")
     if not first:
@@ -141,6 +143,7 @@ def test_bad_input_stores_nothing(site, first, columns, said):
 
 
 @pytest.mark.parametrize("key", ["'id'", "['id', 'segment']"])
+@pytest.mark.slow
 def test_new_ids_are_an_error_whose_remedy_works(site, key):
     site.run(1)
     site.job(FOLLOW.replace('"id"', key))

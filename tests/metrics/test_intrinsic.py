@@ -158,6 +158,7 @@ def test_a_sample_too_thin_gives_no_estimate_but_the_other_scores_stand():
     ("limit", "refused"),
     [("MAX_CENTRES", 1), ("MAX_PRODUCTS", 2), ("MAX_MOMENTS", len(INTRINSIC_METRICS))],
 )
+@pytest.mark.slow
 def test_scores_past_a_limit_are_null_and_the_report_stands(limit, refused, monkeypatch):
     monkeypatch.setattr(partition, limit, 3)
     points, labels = blobs(np.random.default_rng(8), 200, 5, 2)

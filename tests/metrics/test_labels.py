@@ -16,7 +16,9 @@ def scores(truth, pred, **options):
     return values(cr.evaluate({"t": truth, "p": pred}, truth="t", pred="p", **options))
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize(
+    "seed", [*range(8), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(8, 25))]
+)
 def test_every_label_metric_has_an_oracle_and_agrees_with_it(seed):
     random = np.random.default_rng(seed)
     truth = random.integers(0, random.integers(2, 6), random.integers(12, 60))

@@ -10,7 +10,7 @@ from clusterreport.metrics import INTRINSIC_METRICS, LABEL_METRICS, METRICS
 from tests.oracles import noisy_copy, values
 
 seeds = pytest.mark.parametrize(
-    "seed", [*range(6), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(6, 20))]
+    "seed", [*range(5), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(5, 20))]
 )
 
 

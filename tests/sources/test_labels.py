@@ -48,6 +48,7 @@ def test_spelling(values, dtype, expected):
 )
 @settings(max_examples=25, derandomize=True, deadline=None, database=None)
 @given(data=st.data())
+@pytest.mark.slow
 def test_different_labels_are_spelled_differently(values, dtype, data):
     labels = data.draw(st.lists(values, min_size=2, unique=True))
     assert len(set(label_text(pl.Series(labels, dtype=dtype)))) == len(labels)

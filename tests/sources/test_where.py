@@ -46,6 +46,7 @@ def file(request, tmp_path):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_a_filter_means_the_same_in_every_format(file, where, rows):
     assert read(file, "row", where=where) == [list(rows)]
 
