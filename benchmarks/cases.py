@@ -15,6 +15,7 @@ import polars as pl
 
 import clusterreport as cr
 from benchmarks import data
+from clusterreport.metrics import INTRINSIC_METRICS
 from clusterreport.text import counted
 
 Values = dict[str, float]
@@ -43,7 +44,7 @@ def evaluated(path: Path, clusterings: int = 1, **options: Any) -> Values:
     found = {f"{name} {key}": value for name, key, value in scores[:, :3].iter_rows()}
     if undefined := [key for key, value in found.items() if value is None]:
         raise AssertionError(f"Not scored: {undefined}")
-    estimates = scores.filter(~pl.col("exact"))
+    estimates = scores.filter(metric="silhouette", exact=False)
     return found | (
         {"width": (estimates["high"] - estimates["low"]).max()} if len(estimates) else {}
     )
@@ -115,6 +116,11 @@ def sklearn_silhouettes(path: Path, clusterings: int = 1, rows: int | None = Non
             f"{n} silhouette": direct_silhouette(points, frame[n].to_numpy()) for n in names
         }
     return found
+
+
+def without_structure(path: Path) -> Values:
+    keys = [key for key in INTRINSIC_METRICS if key not in ("structure", "dbcv")]
+    return featured(path, clusterings=3, metrics=keys)
 
 
 def direct_silhouette(points: np.ndarray, labels: np.ndarray) -> float:
@@ -258,6 +264,14 @@ CASES = {
     "silhouette-far": silhouette(40_000, 16, "far", 1, 4),
     "silhouette-far-4": silhouette(40_000, 16, "far", 4, 12),
     "intrinsic-1m": intrinsic("1M x 16, 3 clusterings, all intrinsic metrics", M, 16, 3),
+    "structure": Case(
+        "The same, for the cost of `structure` and the gaps",
+        one(data.points, M, 16, "blobs"),
+        partial(featured, clusterings=3),
+        "all but `structure`",
+        without_structure,
+        1 / 1.5,
+    ),
     "intrinsic": intrinsic(
         "10M x 16, 3 clusterings, all intrinsic metrics",
         10 * M,

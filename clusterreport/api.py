@@ -1,10 +1,10 @@
 """The public functions, and the classes of what they return."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
 import polars as pl
 
@@ -22,9 +22,11 @@ from clusterreport.result.comparison import ComparisonResult, Event, Membership
 from clusterreport.result.evaluation import EvaluationResult, Verdict
 from clusterreport.result.stored import read_result
 from clusterreport.sources import input_files
+from clusterreport.sources.memory import with_column
 
 if TYPE_CHECKING:
     from altair import TopLevelMixin
+    from numpy.typing import NDArray
 
 Kind = TypeVar("Kind", EvaluationResult, ComparisonResult)
 
@@ -205,11 +207,11 @@ class Comparison(Facade[ComparisonResult]):
 def evaluate(
     data: object,
     *,
-    pred: NameList | None = None,
+    pred: NameList | Mapping[str, NameList] | None = None,
     truth: str | None = None,
     truth_data: object = None,
     id: NameList | None = None,
-    features: NameList | None = None,
+    features: "NameList | NDArray[Any] | None" = None,
     count: str | None = None,
     by: NameList | None = None,
     metrics: NameList | None = None,
@@ -237,22 +239,25 @@ def evaluate(
     Args:
         data: A file, folder, glob or URL, or a list of them; a Polars, pandas or Arrow frame;
             a dict of arrays; a Spark DataFrame, DuckDB relation or Ibis table.
-        pred: The clusterings' columns. Required.
+        pred: The clusterings' columns, or patterns such as `k*`. Required. A mapping gives a name
+            to a column, or to several that are refits of one method: `{"kmeans": "km_s*"}`.
         truth: The column of reference labels, null where unknown.
         truth_data: Another source that holds `truth`, joined on `id`.
         id: The key columns for `truth_data`.
-        features: Numeric columns, patterns such as `spend_*`, or one embedding column.
+        features: Numeric columns, patterns such as `spend_*`, or one embedding column. Beside
+            a table in memory, also the 2-D array itself.
         count: A whole-number column: the row stands for that many items.
         by: Columns to slice the label scores by, each on its own.
         metrics: The keys to compute; by default, all that the input allows.
-        primary: The metric that decides the verdict: `ari` with truth, else `silhouette`.
+        primary: The metric that decides the verdict: `ari` with truth, else `structure`.
         min_difference: A smaller lead is a tie; relative, for a metric with no bound.
         noise: Whether a clustering's noise rows are one cluster, dropped, or singletons.
         noise_label: The label that means noise.
-        distance: For the silhouette.
+        distance: For `structure`, `silhouette` and `dbcv`. With `precomputed`, the features are a
+            square matrix of distances.
         scale: `standard` gives each feature mean 0 and variance 1 first.
         silhouette_sample: The rows up to which the silhouette is exact, and the sample beyond.
-        seed: For that sample and the projection's.
+        seed: For every sample.
         projection: False keeps individual rows out of the outputs.
         title: Of the page; by default, the source's name.
         require: Gates, such as `ari>=0.8` or `gmm:ari>=0.8`. See `Evaluation.passed`.
@@ -272,6 +277,8 @@ def evaluate(
         >>> round(evaluate(columns, truth="truth", pred="found").score("ari"), 6)
         0.074074
     """
+    if getattr(features, "ndim", 1) == 2:
+        data, features = with_column(data, "features", features), "features"
     given = dict(locals())
     options = EvaluateOptions.parse({name: given[name] for name in EvaluateOptions.model_fields})
     if not options.pred:

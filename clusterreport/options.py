@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from clusterreport.errors import InputError, did_you_mean
 
 Noise = Literal["cluster", "drop", "singletons"]
-Distance = Literal["euclidean", "sqeuclidean", "cosine", "manhattan"]
+Distance = Literal["euclidean", "sqeuclidean", "cosine", "manhattan", "precomputed"]
 Scale = Literal["none", "standard"]
 NameList = str | Sequence[str]
 
@@ -21,6 +21,11 @@ MAX_SILHOUETTE_SAMPLE = 1_000_000
 def noise_clusters(noise_rows: int, noise: Noise) -> int:
     """Return the number of clusters that the rule `noise` makes of so many noise rows."""
     return {"cluster": min(noise_rows, 1), "drop": 0, "singletons": noise_rows}[noise]
+
+
+def check_clusterings(count: int) -> None:
+    if count > MAX_CLUSTERINGS:
+        raise InputError(f"'pred' lists {count:,} clusterings; the limit is {MAX_CLUSTERINGS}.")
 
 
 def _as_names(value: object) -> object:
@@ -38,6 +43,19 @@ def _as_label(value: object) -> object:
     if isinstance(value, float | Decimal) and float(value).is_integer():
         return str(int(value))
     return None if value is None else str(value)
+
+
+def _as_entries(value: object) -> object:
+    """Write a mapping from methods to columns as the command takes it: `method=column`."""
+    if not isinstance(value, Mapping):
+        return _as_names(value)
+    entries = []
+    for method, columns in value.items():
+        names = _as_names(columns)
+        if not (isinstance(names, tuple) and names and str(method).strip()):
+            raise ValueError(f"In 'pred', {method!r} must be a name for a column or for several.")
+        entries += [f"{method}={name}" for name in names]
+    return tuple(entries)
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_as_names)]
@@ -93,7 +111,7 @@ class Scoring(Reading):
 
 
 class EvaluateOptions(Scoring):
-    pred: Names = ()
+    pred: Annotated[tuple[str, ...], BeforeValidator(_as_entries)] = ()
     truth: str | None = None
     truth_data: Any = None
     features: Names = ()
@@ -109,10 +127,11 @@ class EvaluateOptions(Scoring):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if len(self.pred) > MAX_CLUSTERINGS:
-            raise ValueError(
-                f"'pred' lists {len(self.pred):,} clusterings; the limit is {MAX_CLUSTERINGS}."
-            )
+        check_clusterings(len(self.pred))
+        if self.distance == "precomputed" and not self.features:
+            raise ValueError("The distance 'precomputed' needs 'features': the square matrix.")
+        if self.distance == "precomputed" and self.scale != "none":
+            raise ValueError("A matrix of distances can't be scaled. Leave 'scale' out.")
         if self.truth_data is not None and not (self.truth and self.id):
             raise ValueError(
                 "'truth_data' needs 'truth' (its label column) and 'id' (the key to join on)."

@@ -97,3 +97,16 @@ def blobs(random, rows, clusters, width, spread=3.0):
 def values(result, clustering=None):
     scores = result.scores if clustering is None else result.scores.filter(clustering=clustering)
     return dict(scores.select("metric", "value").iter_rows())
+
+
+def separate_blobs(rows, clusters, width, imbalance=1):
+    """Unit blobs on a grid, 12 apart: the points, their labels, and their offsets in the blob."""
+    random = np.random.default_rng(0)
+    side = int(np.ceil(clusters ** (1 / width))) + 1
+    centres = 12 * np.column_stack(np.unravel_index(np.arange(clusters), (side,) * width))
+    shares = np.geomspace(imbalance, 1, clusters)
+    labels = random.permutation(
+        np.searchsorted(shares.cumsum() / shares.sum(), np.arange(rows) / rows)
+    )
+    offsets = random.normal(size=(rows, width))
+    return centres[labels] + offsets, labels, offsets

@@ -66,7 +66,9 @@ def demo(
 @app.command()
 def evaluate(
     data: Annotated[list[str], typer.Argument(help="Files, folders, globs or a URL.")],
-    pred: Annotated[Texts, option("COLS", "The clusterings' columns. Required.")] = None,
+    pred: Annotated[
+        Texts, option("COLS", "Columns, 'k*', or refits as 'kmeans=km_s*'. Required.")
+    ] = None,
     truth: Annotated[Text, option("COL", "Reference labels; null where unknown.")] = None,
     truth_data: Annotated[Text, option("DATA", "Another source that holds the truth.")] = None,
     id: Annotated[Texts, option("COLS", "The key to join --truth-data on.")] = None,
@@ -75,7 +77,7 @@ def evaluate(
     by: Annotated[Texts, option("COLS", "Slice the label scores by each of these.")] = None,
     metrics: f.Metrics = None,
     primary: Annotated[
-        Text, option("KEY", "Decides the verdict. Default: ari, or silhouette.")
+        Text, option("KEY", "Decides the verdict. Default: ari, or structure.")
     ] = None,
     min_difference: Annotated[
         float | None, option("X", "A smaller lead is a tie. Default: 0.01.")
@@ -83,7 +85,7 @@ def evaluate(
     noise: f.Noise = None,
     noise_label: f.NoiseLabel = None,
     distance: Annotated[
-        Text, option("NAME", "euclidean (default), sqeuclidean, cosine or manhattan.")
+        Text, option("NAME", "euclidean (default), sqeuclidean, cosine, manhattan or precomputed.")
     ] = None,
     scale: Annotated[Text, option("NAME", "Of the features: none (default) or standard.")] = None,
     silhouette_sample: Annotated[

@@ -11,12 +11,14 @@ from clusterreport.engines.local.engine import LocalEngine
 from clusterreport.engines.protocol import Engine
 from clusterreport.engines.truth import TruthCounts, join_truth
 from clusterreport.errors import InputError
-from clusterreport.options import CompareOptions, EvaluateOptions, Reading
+from clusterreport.options import CompareOptions, EvaluateOptions, Reading, check_clusterings
 from clusterreport.sources import open_source
 from clusterreport.sources.keys import common_keys
+from clusterreport.sources.matrix import with_matrix
 from clusterreport.sources.source import Columns, Origin, Source
 from clusterreport.sources.sql import is_remote
 from clusterreport.sources.table import UnusedOption
+from clusterreport.text import quoted
 
 if TYPE_CHECKING:
     from clusterreport.sources.sql.table import RemoteTable
@@ -48,9 +50,15 @@ def connect(
         other, _ = _open_sharing(options.truth_data, keyed, _without(options, kept_back), unused)
         opened, counts = _with_truth(opened, _fetched(other))
         joined = other.origin, counts
+    check_clusterings(len(opened.columns.pred))
     for option, listed in (("pred", opened.columns.pred), ("by", opened.columns.by)):
         if repeated := [name for name in listed if listed.count(name) > 1]:
             raise InputError(f"{option!r} lists the column {repeated[0]!r} twice. List it once.")
+    if options.distance == "precomputed":
+        if not isinstance(opened, Source):
+            where = opened.origin.location
+            raise InputError(f"The distance 'precomputed' needs a matrix in memory, not {where}.")
+        opened = with_matrix(opened)
     return _engine(opened), joined
 
 
@@ -59,6 +67,8 @@ def connect_pair(before: object, after: object, options: CompareOptions) -> tupl
     first, unused = _open_sharing(before, Columns(pred=(options.label,), id=options.id), options)
     later = Columns(pred=(options.label_after or options.label,), id=options.id)
     second, _ = _open_sharing(after, later, options, unused)
+    for side in (first, second):
+        _require_one_label(side)
     if isinstance(first, Source) or isinstance(second, Source) or not first.can_join(second):
         first, second = common_keys(_fetched(first), _fetched(second))
     return _engine(first), _engine(second)
@@ -70,6 +80,7 @@ def write_snapshot(data: object, columns: Columns, reading: Reading, path: Path)
     `reading` may hold options that are meant for a job's `truth_data`.
     """
     source = _fetched(_open_sharing(data, columns, reading)[0])
+    _require_one_label(source)
     kept = {name: fixed for fixed, name in (source.columns.keys | source.columns.labels).items()}
     rows = source.frame.select(pl.col(fixed).alias(name) for name, fixed in kept.items())
     try:
@@ -82,6 +93,14 @@ def write_snapshot(data: object, columns: Columns, reading: Reading, path: Path)
             rows.null_count().collect()
         raise InputError(f"Can't write {path}. Is the disk full? ({error})") from None
     return int(pl.scan_parquet(path, glob=False).select(pl.len()).collect().item())
+
+
+def _require_one_label(opened: Opened) -> None:
+    if len(opened.columns.pred) > 1:
+        raise InputError(
+            f"In {opened.origin.location}, the label could be {quoted(opened.columns.pred)}. "
+            "Name one column with 'label'."
+        )
 
 
 def _open(data: object, columns: Columns, reading: Reading) -> Opened:

@@ -4,7 +4,7 @@ An array by label code has one last entry, for the rows with no label.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -90,10 +90,12 @@ class SampleRequest:
 
     `variances` makes outlying rows likelier, by (1 + squared distance to centre / variance) / 2.
     It needs a single label column, which is also among the request's `centres`.
+    Where all rates are one and the same, `blind` keeps the draw from depending on any label.
     """
 
     rates: Mapping[str, Floats]
     variances: Floats | None = None
+    blind: bool = False
 
 
 @dataclass(frozen=True)
@@ -148,5 +150,5 @@ def combined(requests: Iterable[FeatureRequest]) -> FeatureRequest:
         whole.silhouettes.update(request.silhouettes)
         for name, sample in request.samples.items():
             earlier = whole.samples[name].rates if name in whole.samples else {}
-            whole.samples[name] = SampleRequest({**earlier, **sample.rates}, sample.variances)
+            whole.samples[name] = replace(sample, rates={**earlier, **sample.rates})
     return whole

@@ -25,17 +25,22 @@ def right_factor(points: Floats) -> Floats:
     return np.column_stack([-2 * points, np.ones_like(norms), norms])
 
 
-def squared_distances(first: Floats, second: Floats) -> Floats:
-    """Return squared distances with shape (first, second), each good to a relative 1e-9."""
+def squared_distances(first: Floats, second: Floats, own: slice | None = None) -> Floats:
+    """Return squared distances with shape (first, second), each good to a relative 1e-9.
+
+    If `first` is the part `own` of `second`, a point is infinitely far from itself.
+    """
     centre = first.mean(axis=0)
     left = left_factor(first - centre)
     tile: Floats = left @ right_factor(second - centre).T
+    if own:
+        np.fill_diagonal(tile[:, own], np.inf)
     floor = _TRUSTED * left[:, -2]
     doubtful = np.flatnonzero(tile.min(axis=1) < floor)
     if not doubtful.size:
         return tile
     rows, columns = np.nonzero(tile[doubtful] < floor[doubtful, None])
-    if rows.size > tile.size // 8:
+    if rows.size > tile.size // 8 and not own:
         return _directly(first, second, "sqeuclidean")
     rows = doubtful[rows]
     for part in blocks(rows.size, 1 + 2**17 // first.shape[1]):
@@ -48,6 +53,8 @@ def distances(first: Floats, second: Floats, distance: str) -> Floats:
     """Return Euclidean or Manhattan distances, with shape (first, second)."""
     if distance == "manhattan":
         return _directly(first, second, "cityblock")
+    if len(first) == 1:
+        return _directly(first, second, "euclidean")
     tile = squared_distances(first, second)
     return np.sqrt(tile, out=tile)
 

@@ -5,6 +5,7 @@ from typing import Protocol, Self
 
 import polars as pl
 
+from clusterreport.engines.arrays import Floats
 from clusterreport.engines.features import FeatureAnswer, FeatureRequest, Moments, Space
 from clusterreport.engines.labels import Labels
 from clusterreport.sources.source import Columns, Origin
@@ -19,6 +20,8 @@ class Engine(Protocol):
     origin: Origin
     columns: Columns
     embedding_width: int | None
+    matrix: Floats | None
+    """Precomputed distances. A row's one feature is then its index in them."""
     rows: int | None
     """The source's rows, known once `counts` has run."""
 
@@ -35,6 +38,9 @@ class Engine(Protocol):
         self, labels: Mapping[str, Labels], space: Space, request: FeatureRequest, seed: int
     ) -> FeatureAnswer:
         """Return sums over, and samples of, the rows with finite features."""
+
+    def holds_distances(self) -> bool:
+        """Return whether the features are a square, symmetric matrix with a zero diagonal."""
 
     def join(self, later: Self) -> pl.DataFrame:
         """Return the counts, by `BEFORE` and `AFTER`, of the ids that both sources have.

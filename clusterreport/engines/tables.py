@@ -1,7 +1,7 @@
 """An engine's counts as coded labels and contingency tables, with the noise rule applied."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -27,6 +27,8 @@ class Tables:
     engine: Engine
     labels: dict[str, Labels]
     noise: Noise
+    clusterings: Mapping[str, str] = field(default_factory=dict)
+    """The name of each clustering that is shown, by its column. Other refits are not among them."""
     _counts: dict[frozenset[str], pl.DataFrame] = field(default_factory=dict)
 
     def under(self, noise: Noise) -> "Tables":
@@ -106,7 +108,7 @@ class Tables:
             for names, counts in self._counts.items()
             if names.issuperset(without)
         }
-        return Tables(self.engine.labelled(without), self.labels, self.noise, known)
+        return replace(self, engine=self.engine.labelled(without), _counts=known)
 
     def _stacked(self, pairs: list[Pair]) -> Iterator[tuple[Pair, Contingency]]:
         sources = [self._source(pair) for pair in pairs]

@@ -43,7 +43,7 @@ def slice_scores(tables: Tables, keys: Sequence[str], leading: Sequence[str]) ->
     columns, rows = tables.engine.columns, []
     for by, by_name in columns.slicers.items():
         spelt = [*tables.labels[by].text, None]
-        for column, name in columns.clusterings.items():
+        for column, name in tables.clusterings.items():
             slices = tables.slices(by, TRUTH, column)
             scores = score_tables(list(slices.values()), keys, leading)
             for code, measures in zip(slices, scores, strict=True):
@@ -56,7 +56,7 @@ def slice_scores(tables: Tables, keys: Sequence[str], leading: Sequence[str]) ->
 
 def agreement(tables: Tables, keys: Sequence[str]) -> pl.DataFrame:
     """Return the scores of each clustering against each earlier one."""
-    names = tables.engine.columns.clusterings
+    names = tables.clusterings
     scores = dict.fromkeys(combinations(names, 2), dict.fromkeys(keys, NO_ROWS))
     for batch in tables.batches(list(scores)):
         scores.update(zip(batch, score_tables(list(batch.values()), keys, ["ari"]), strict=True))
@@ -90,7 +90,7 @@ def noise_effects(
         name = value = None
         if rival := rivals.get(column):
             same_rows = tables.under("drop").within([column]).under(tables.noise)
-            name = tables.engine.columns.clusterings[rival]
+            name = tables.clusterings[rival]
             value = value_of(same_rows.table(TRUTH, rival), key)
         return NoiseEffect(
             metric=key, as_cluster=kept, dropped=dropped, rival=name, rival_on_same_rows=value

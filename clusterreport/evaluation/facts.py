@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from clusterreport.evaluation.contenders import no_gap_found
 from clusterreport.metrics import METRICS, Metric
 from clusterreport.result.evaluation import Clustering, EvaluationResult, Labelling
 from clusterreport.text import shortened
@@ -80,6 +81,14 @@ class Facts:
         if len(self.ranked) == 1 or table.is_empty():
             return table
         return table.filter(table["clustering"] == self.leader.name)
+
+    @cached_property
+    def no_gap_found(self) -> bool:
+        """Whether no contender shows a gap, and the verdict hasn't passed over a thin sample."""
+        verdict, thin = self.result.verdict, self.result.scores.filter(reason="sample_too_thin")
+        if verdict.metric != "structure" and "structure" in thin["metric"]:
+            return False
+        return no_gap_found([one for one in self.ranked if one.name not in verdict.set_aside])
 
     @cached_property
     def swamping_feature(self) -> tuple[str, float] | None:

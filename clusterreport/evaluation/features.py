@@ -1,6 +1,6 @@
 """The passes over the features: moments first, then one pass for all that the metrics ask."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -21,7 +21,6 @@ from clusterreport.metrics.measure import NO_ROWS, Measure, past_limit, undefine
 from clusterreport.metrics.partition import Partition
 from clusterreport.metrics.scoring import Measures, feature_requests, score_partitions
 from clusterreport.options import EvaluateOptions
-from clusterreport.sources.source import TRUTH
 
 OUT_OF_RANGE = undefined(
     "out_of_range", "The features are too large or too small to square (beyond 1e±140)."
@@ -52,17 +51,18 @@ class FeatureScores:
 
 
 def score_features(
-    tables: Tables, keys: Sequence[str], options: EvaluateOptions, space: Space | None = None
+    tables: Tables,
+    wanted: Mapping[str, Sequence[str]],
+    options: EvaluateOptions,
+    space: Space | None = None,
 ) -> FeatureScores:
-    """Return each clustering's scores on `keys`, and the silhouette of the truth if that is one.
+    """Return the scores that are `wanted` of each label column.
 
-    With the `space` of an earlier call, keep its scaling, and skip the truth and the plot.
+    With the `space` of an earlier call, keep its scaling, and draw no sample to plot.
     """
     engine, first_call = tables.engine, space is None
     width = engine.embedding_width or len(engine.columns.features)
-    wanted = dict.fromkeys(engine.columns.clusterings, keys)
-    if first_call and engine.columns.truth is not None and "silhouette" in keys:
-        wanted[TRUTH] = ["silhouette"]
+    keys = dict.fromkeys(key for own in wanted.values() for key in own)
 
     def all_refused(reason: Measure) -> dict[str, Measures]:
         return {column: dict.fromkeys(own, reason) for column, own in wanted.items()}
@@ -84,7 +84,7 @@ def score_features(
 
     scored = {key: [p for c, p in partitions.items() if key in wanted[c]] for key in keys}
     requests = [request for key in keys for request in feature_requests(key, scored[key])]
-    if first_call and options.projection and width > 1:
+    if first_call and options.projection and (width > 1 or engine.matrix is not None):
         evenly = SampleRequest({column: np.full(len(first.items), _PROJECTED_ROWS / items)})
         requests.append(FeatureRequest(samples={"projection": evenly}))
     answer = FeatureAnswer({}, {}, {})

@@ -16,7 +16,7 @@ def labelling(tables: Tables, column: str) -> Labelling:
     plain = labels.values.dtype.is_integer()
     text = labels.text.head(_MOST_COMPARED)
     return Labelling(
-        name=tables.engine.columns.labels[column],
+        name=tables.clusterings.get(column, tables.engine.columns.labels[column]),
         rows=int(tables.sizes(column).sum()),
         missing=labels.missing,
         clusters=labels.clusters(tables.noise),

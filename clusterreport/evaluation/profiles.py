@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from clusterreport.engines import Engine, Floats, Ints, Sample, Tables
+from clusterreport.engines import Engine, Floats, Ints
 from clusterreport.evaluation.features import FeatureScores
 from clusterreport.metrics.partition import Partition
 from clusterreport.result.evaluation import MAX_LISTED, Features, Projection
@@ -27,16 +27,19 @@ def overview(engine: Engine, features: FeatureScores, items: int) -> Features | 
     if features.items is None:
         return None
     names, space = _feature_names(engine), features.space
-    spread = features.overall[1] * space.factor**2 if space else np.zeros(1)
+    spread = (
+        features.overall[1] * space.factor**2 if space and engine.matrix is None else np.zeros(1)
+    )
     shares = spread / spread.sum() if spread.any() else None
     return Features(
         names=engine.columns.features,
-        dimensions=len(names),
+        dimensions=len(names if engine.matrix is None else engine.matrix),
         embedding=engine.embedding_width is not None,
         rows=features.items,
         missing=items - features.items,
         dominant=None if shares is None else names[shares.round(9).argmax()],
         dominant_share=None if shares is None else shares.max(),
+        like_distances=engine.holds_distances(),
     )
 
 
@@ -70,11 +73,25 @@ def profile(
     return rows, words
 
 
-def project(sample: Sample, tables: Tables) -> Projection | None:
+def _principal_coordinates(distances: Floats) -> Floats:
+    """Return points whose straight distances are as near to these as can be (Gower, 1966)."""
+    products = distances**2 / -2
+    for axis in (0, 1):
+        products -= products.mean(axis=axis, keepdims=True)
+    variances, vectors = np.linalg.eigh(products)
+    points: Floats = vectors * np.sqrt(np.maximum(variances, 0))
+    return points
+
+
+def project(features: FeatureScores) -> Projection | None:
     """Return the sample on its first two principal components, or None if it has no spread."""
-    if len(sample) < 3:
+    sample = features.shown
+    if sample is None or len(sample) < 3:
         return None
-    centred = sample.points - sample.points.mean(axis=0)
+    partition = next(iter(features.partitions.values()))
+    tables, given = partition.tables, partition.points(sample)
+    rows = sample.points if given.matrix is None else _principal_coordinates(given.to(given))
+    centred = rows - rows.mean(axis=0)
     if not centred.any():
         return None
     # The smaller of the two Gram matrices has the same eigenvalues.
@@ -88,7 +105,7 @@ def project(sample: Sample, tables: Tables) -> Projection | None:
     explained = variances[:2] / variances.sum()
 
     spelt = {column: tuple(tables.labels[column].spell(c)) for column, c in sample.codes.items()}
-    names = tables.engine.columns.clusterings
+    names = tables.clusterings
     return Projection(
         x=points[:, 0].tolist(),
         y=points[:, 1].tolist(),

@@ -1,33 +1,34 @@
 """An evaluation from start to finish: count, score, diagnose, decide."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from itertools import combinations
-from typing import Any
 
-import numpy as np
 import polars as pl
 
-from clusterreport.engines import Contingency, Grouping, largest_first
+from clusterreport.engines import Contingency, Grouping
 from clusterreport.engines.connect import connect
 from clusterreport.engines.tables import Tables, count_labels
 from clusterreport.errors import InputError
 from clusterreport.evaluation import breakdowns, profiles, verdict
 from clusterreport.evaluation.checks import checks
+from clusterreport.evaluation.clusters import list_clusters
 from clusterreport.evaluation.diagnostics import Diagnosis
 from clusterreport.evaluation.features import FeatureScores, score_features
 from clusterreport.evaluation.findings import findings
 from clusterreport.evaluation.labelling import labelling
-from clusterreport.evaluation.ranking import rank
+from clusterreport.evaluation.ranking import Scored, is_too_thin, rank
+from clusterreport.evaluation.refits import compare_fits
 from clusterreport.gates import parse_rule
-from clusterreport.metrics import METRICS
 from clusterreport.metrics.measure import score_frame
-from clusterreport.metrics.plan import plan_metrics
-from clusterreport.metrics.scoring import FROM_FEATURES, FROM_LABELS, Measures, score_table
+from clusterreport.metrics.plan import Plan, plan_metrics
+from clusterreport.metrics.scoring import FROM_FEATURES, FROM_LABELS, FROM_REFITS, score_table
 from clusterreport.options import EvaluateOptions
 from clusterreport.result import evaluation as model
 from clusterreport.result.base import Row, Score
 from clusterreport.result.provenance import provenance, source_info
 from clusterreport.sources.source import TRUTH, Columns
+from clusterreport.sources.sql import is_remote
 
 
 def run_evaluation(
@@ -35,23 +36,28 @@ def run_evaluation(
 ) -> model.EvaluationResult:
     """Return the whole result. The `gated` metrics are computed whatever `options` lists."""
     rules = [parse_rule(text) for text in options.require]
-    plan = plan_metrics(options, [*(rule.metric for rule in rules), *gated])
+    gated = [*(rule.metric for rule in rules), *gated]
+    plan_metrics(options, gated)
+    engine, joined = connect(data, options)
+    columns = engine.columns
+    plan = plan_metrics(options, gated, columns, is_remote(data))
     label_keys = [key for key in plan.keys if key in FROM_LABELS]
     leading = [plan.primary] if plan.primary in label_keys else label_keys[:1]
+    rules = [own for rule in rules for own in rule.for_each(columns.fits)]
 
-    engine, joined = connect(data, options)
-    columns, names = engine.columns, engine.columns.clusterings
-    rules = [own for rule in rules for own in rule.for_each(columns.pred)]
     tables = count_labels(engine, _groupings(columns), options.noise, options.noise_label)
+    refit_keys = [key for key in plan.keys if key in FROM_REFITS]
+    methods = {name: compare_fits(tables, fits, refit_keys) for name, fits in columns.fits.items()}
+    names = {method.fits[0]: name for name, method in methods.items()}
+    tables = replace(tables, clusterings=names)
     slicings = tuple(breakdowns.slicing(tables, column) for column in columns.slicers)
     against_truth = {} if columns.truth is None else tables.against(TRUTH, names)
     items = _usable_items(tables, against_truth, options)
 
     scores = {column: score_table(against_truth.get(column), label_keys) for column in names}
     effects = breakdowns.noise_effects(tables, leading[0], scores) if leading else {}
-    features = score_features(tables, [key for key in plan.keys if key in FROM_FEATURES], options)
-    _require_features(features, tables)
-    scores = {column: scores[column] | features.measures[column] for column in names}
+    features = _score_features(tables, plan, options)
+    scores = {c: scores[c] | features.measures[c] | methods[names[c]].measures for c in names}
     rows = [((names[c], key), measure) for c in names for key, measure in scores[c].items()]
     table = score_frame(Score, ("clustering", "metric"), rows)
 
@@ -65,22 +71,23 @@ def run_evaluation(
             **(diagnoses[column].summary() if column in diagnoses else {}),
             noise=tables.labels[column].noise_rows,
             noise_effect=effects.get(column),
+            columns=() if own == (name,) else own,
+            parts=next((m.gaps.parts for m in scores[column].values() if m.gaps), None),
         )
-        for column in names
+        for column, name in names.items()
+        for own in [tuple(columns.clusterings[fit] for fit in methods[name].fits)]
     )
-    listings = {c: _clusters(tables, c, scores[c], diagnoses.get(c), features) for c in names}
+    listings = {
+        name: list_clusters(tables, methods[name], scores[column], diagnoses.get(column), features)
+        for column, name in names.items()
+    }
 
     if plan.primary is None:
-        decision = verdict.unscored(list(columns.pred), items)
+        decision = verdict.unscored(list(methods), items)
     else:
-        own = {names[column]: scores[column][plan.primary] for column in names}
-        own_rows = {name: measure.rows for name, measure in own.items()}
-        candidates = verdict.Candidates(METRICS[plan.primary], own, own_rows, columns.truth)
-        decision = (
-            rank(candidates, tables, against_truth, features.space, options)
-            if len(names) > 1
-            else verdict.single(candidates, clusterings[0].above_chance)
-        )
+        scored = [Scored(methods[c.name].fits, c, listings[c.name][0]) for c in clusterings]
+        known = features.measures | scores
+        decision = rank(scored, known, plan.primary, tables, features.space, options)
 
     sources = [source_info("data", engine.origin, engine.rows or 0)]
     if joined:
@@ -98,10 +105,10 @@ def run_evaluation(
         slicings=slicings,
         slices=breakdowns.slice_scores(tables, label_keys, leading),
         agreement=breakdowns.agreement(tables, plan.agreement),
-        clusters=_stacked(model.ClusterRow, {names[c]: own[0] for c, own in listings.items()}),
-        profiles=_stacked(model.ProfileRow, {names[c]: own[1] for c, own in listings.items()}),
+        clusters=_stacked(model.ClusterRow, {name: own[0] for name, own in listings.items()}),
+        profiles=_stacked(model.ProfileRow, {name: own[1] for name, own in listings.items()}),
         classes=_stacked(model.ClassRow, {names[c]: d.classes() for c, d in diagnoses.items()}),
-        projection=profiles.project(features.shown, tables) if features.shown else None,
+        projection=profiles.project(features),
         gates=tuple(rule.check_score(table) for rule in rules),
         provenance=provenance("evaluate", [data], sources, options),
     )
@@ -141,8 +148,18 @@ def _usable_items(
     return items
 
 
-def _require_features(features: FeatureScores, tables: Tables) -> None:
-    engine = tables.engine
+def _score_features(tables: Tables, plan: Plan, options: EvaluateOptions) -> FeatureScores:
+    """Return all scores of the fits shown, the primary one of other fits, and the truth's own."""
+    engine, keys = tables.engine, [key for key in plan.keys if key in FROM_FEATURES]
+    wanted = dict.fromkeys(tables.clusterings, keys)
+    if plan.primary in keys:
+        wanted |= {c: [plan.primary] for c in engine.columns.clusterings if c not in wanted}
+    if engine.columns.truth is not None and "silhouette" in keys:
+        wanted[TRUTH] = ["silhouette"]
+    features = score_features(tables, wanted, options)
+    needs_stand_in = plan.primary == "structure" and "silhouette" not in keys
+    if needs_stand_in and any(is_too_thin(features.measures[c]) for c in tables.clusterings):
+        return _score_features(tables, plan._replace(keys=[*keys, "silhouette"]), options)
     scored = [one.items for column, one in features.partitions.items() if column != TRUTH]
     if features.items == 0 or (scored and not any(scored)):
         raise InputError(
@@ -150,42 +167,13 @@ def _require_features(features: FeatureScores, tables: Tables) -> None:
             f"{engine.origin.location} has a missing or infinite value among the features "
             f"({', '.join(engine.columns.features[:8])}). Leave out any empty feature."
         )
+    return features
 
 
 def _truth(tables: Tables, features: FeatureScores) -> model.Truth:
     own = features.measures.get(TRUTH)
     silhouette = own["silhouette"].value if own else None
     return model.Truth(**vars(labelling(tables, TRUTH)), silhouette=silhouette)
-
-
-def _clusters(
-    tables: Tables,
-    column: str,
-    scores: Measures,
-    diagnosis: Diagnosis | None,
-    features: FeatureScores,
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Return one clustering's rows of the tables `clusters` and `profiles`."""
-    labels, sizes = tables.labels[column], tables.sizes(column)
-    codes = largest_first(sizes, model.MAX_LISTED)
-    table: dict[str, Any] = {
-        "cluster": labels.spell(codes),
-        "size": sizes[codes],
-        "share": sizes[codes] / max(sizes.sum(), 1),
-        "noise": codes == labels.noise,
-        **(diagnosis.purities(codes) if diagnosis else {}),
-    }
-    profile = pl.DataFrame()
-    if partition := features.partitions.get(column):
-        by_cluster = {key: measure.by_cluster for key, measure in scores.items()}
-        for name, values in (by_cluster | {"variance": partition.variances}).items():
-            if values is not None:
-                known = np.where(partition.is_cluster, values, np.nan)
-                table[name] = pl.Series(known[codes], nan_to_null=True)
-        if (tables.engine.embedding_width or 0) <= profiles.MAX_PROFILED_EMBEDDING:
-            profile, words = profiles.profile(partition, codes, *features.overall)
-            table["distinctive"] = pl.Series(map(words.get, codes.tolist()), dtype=pl.String)
-    return pl.DataFrame(table), profile
 
 
 def _stacked(row: type[Row], frames: Mapping[str, pl.DataFrame]) -> pl.DataFrame:

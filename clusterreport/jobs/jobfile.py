@@ -18,6 +18,7 @@ from clusterreport.metrics import METRICS
 from clusterreport.metrics.plan import plan_metrics
 from clusterreport.options import CompareOptions, EvaluateOptions, Names, Options
 from clusterreport.outputs import TABLES
+from clusterreport.sources.names import may_expand
 
 FORMAT: Final = 1
 
@@ -196,7 +197,7 @@ def _check_rule(
         raise InputError("There is no baseline. Set 'baseline' to a run's date in [compare].")
     if not rule.against and rule.metric in METRICS:
         plan_metrics(evaluate, [rule.metric])
-    if rule.clustering is not None:
+    if rule.clustering is not None and not any(map(may_expand, evaluate.pred)):
         clustering_named(rule.clustering, evaluate.pred, "'clustering'")
 
 

@@ -43,7 +43,7 @@ def _run(job: Job, say: Say) -> tuple[EvaluationResult, list[PathLike]]:
     with history.opened(job.as_of, say):
         earlier = [record for day, record in history.records.items() if day < job.as_of]
         previous = earlier[-1] if earlier else None
-        snapshots = take_snapshot(job, job.compare, history, source) if job.compare else None
+        snapshots = take_snapshot(job, job.compare, history, result) if job.compare else None
         if snapshots and (snapshots.rows != source.rows or _stamps(job) != stamps):
             raise InputError(
                 f"{source.location} changed while it was being read, so its scores and its "

@@ -20,19 +20,23 @@ from clusterreport.jobs.jobfile import Job
 from clusterreport.options import CompareOptions
 from clusterreport.result.base import SourceInfo
 from clusterreport.result.comparison import ComparisonResult
+from clusterreport.result.evaluation import EvaluationResult
 from clusterreport.result.run import Reference, RunRecord, Snapshot
 from clusterreport.sources.names import resolve
 from clusterreport.sources.source import Columns
 
 
 def take_snapshot(
-    job: Job, options: CompareOptions, history: History, source: SourceInfo
+    job: Job, options: CompareOptions, history: History, result: EvaluationResult
 ) -> "Snapshots":
     """Write this run's snapshot to the history's staging folder, and return it."""
-    path, columns = history.staging / SNAPSHOT, Columns(pred=(options.label,), id=options.id)
+    shown = {one.name: one.columns[0] for one in result.clusterings if one.columns}
+    columns = Columns(pred=(shown.get(options.label, options.label),), id=options.id)
+    path, source = history.staging / SNAPSHOT, result.provenance.sources[0]
     rows = write_snapshot(job.data, columns, job.evaluate, path)
     spelt = resolve(columns, list(pl.read_parquet_schema(path)), source.location)
     taken = Snapshot(id=spelt.id, label=spelt.pred[0], sha256=_digest(path))
+    options = options.model_copy(update={"label": taken.label})
     return Snapshots(taken, rows, path, job, options, history, source)
 
 

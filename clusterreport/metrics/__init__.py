@@ -3,7 +3,17 @@
 from collections.abc import Iterable
 
 from clusterreport.errors import InputError, did_you_mean
-from clusterreport.metrics import change, information, matching, pairs, silhouette, variance
+from clusterreport.metrics import (
+    change,
+    dbcv,
+    information,
+    matching,
+    pairs,
+    silhouette,
+    stability,
+    structure,
+    variance,
+)
 from clusterreport.metrics.entry import Advice, Family, FamilyInfo, Metric, Need
 
 FAMILIES: dict[Family, FamilyInfo] = {
@@ -25,6 +35,9 @@ FAMILIES: dict[Family, FamilyInfo] = {
         "Are the clusters tight and well apart? These intrinsic metrics need no labels.",
         "features",
     ),
+    "refits": FamilyInfo(
+        "Refits", "Does the method find the same clusters when it is fitted again?", "refits"
+    ),
     "change": FamilyInfo(
         "Change", "How many rows are in a different cluster than before?", "two clusterings"
     ),
@@ -32,7 +45,17 @@ FAMILIES: dict[Family, FamilyInfo] = {
 
 METRICS: dict[str, Metric] = {
     metric.key: metric
-    for module in (pairs, information, matching, silhouette, variance, change)
+    for module in (
+        pairs,
+        information,
+        matching,
+        structure,
+        silhouette,
+        variance,
+        dbcv,
+        stability,
+        change,
+    )
     for metric in module.ENTRIES
 }
 """In display order: by family, each led by its headline metric."""

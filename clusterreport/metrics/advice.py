@@ -2,7 +2,7 @@
 
 from clusterreport.metrics.entry import Advice
 
-SEPARATED = "the best-separated clusters"
+SEPARATED = "has the best-separated clusters"
 NO_TRUTH = Advice("You have no reference labels.", "no_truth")
 FAIR_ACROSS_COUNTS = Advice(
     "The clusterings have different numbers of clusters: the correction for chance keeps the "
@@ -31,6 +31,8 @@ INFLATED_BY_TINY_CLUSTERS = Advice(
 )
 NO_LABELS = Advice("You have features but no reference labels.", "no_truth")
 COMPACT = Advice("Clusters should be compact and convex, like blobs.", "compact_clusters")
+ANY_SHAPE = Advice("The groups may have any shape, such as rings or chains.", "other_shapes")
+CHOOSING_K = Advice("You are choosing the number of clusters.", "cluster_counts_differ")
 NO_FEATURES = Advice("You have no features.", "no_features")
 UNSCALED = Advice(
     "Features are on different scales: the widest one then decides the score.", "unscaled_features"

@@ -9,8 +9,8 @@ from clusterreport.metrics.measure import Measure
 from clusterreport.metrics.partition import Partition
 from clusterreport.metrics.uncertainty.intervals import NO_METHOD, IntervalMethod
 
-Family = Literal["pairs", "information", "matching", "intrinsic", "change"]
-Need = Literal["truth", "features", "two clusterings"]
+Family = Literal["pairs", "information", "matching", "intrinsic", "refits", "change"]
+Need = Literal["truth", "features", "refits", "two clusterings"]
 
 Outcome = TypeVar("Outcome")
 
@@ -72,10 +72,22 @@ class FromFeatures:
     """
 
     score: Callable[[Sequence[Partition], FeatureAnswer], Sequence[float | Measure]]
-    winner_has: str
-    """How a verdict on this metric ends, as in "the tightest clusters"."""
+    winner: str
+    """What a verdict on this metric says of the winner, as in "has the tightest clusters"."""
     needs: Callable[[Partition], FeatureRequest] = lambda partition: FeatureRequest()
     compares_clusters: bool = True
+    counts_every_row: bool = False
+    """Rows with no label count against the score, so all clusterings have the same rows."""
+    needs_coordinates: bool = True
+    """A matrix of distances is not enough."""
+
+
+@dataclass(frozen=True)
+class FromRefits:
+    """A metric of a method. `score` gets the table of each pair of its fits."""
+
+    score: Callable[[Sequence[Contingency]], float]
+    winner: str
 
 
 def each(
@@ -97,7 +109,7 @@ class Metric:
     name: str
     short: str
     family: Family
-    scoring: FromLabels | FromFeatures
+    scoring: FromLabels | FromFeatures | FromRefits
     meaning: str
     formula: str
     mathml: str
@@ -117,6 +129,8 @@ class Metric:
     favours_more_clusters: bool = False
     headline: bool = False
     """It is shown in full, while the rest of its family folds away."""
+    on_request: bool = False
+    """It is computed only where `metrics`, `primary` or a gate names it."""
     outlook: str | None = None
     """What it weighs, for the finding that says why it prefers another clustering."""
 

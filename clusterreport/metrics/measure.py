@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from clusterreport.engines import Floats
+from clusterreport.metrics.numerics.gaps import Gaps
 from clusterreport.result.base import Score
 
 
@@ -22,6 +23,9 @@ class Measure(NamedTuple):
     rows: int = 0
     by_cluster: Floats | None = None
     """A score for each label code, which fills the column of `clusters` with the metric's key."""
+    by_sample: Floats | None = None
+    """The scores whose mean is `value`, on samples that are the same for every clustering."""
+    gaps: Gaps | None = None
 
 
 def undefined(reason: str, note: str) -> Measure:
@@ -41,8 +45,9 @@ def score_frame(
 ) -> pl.DataFrame:
     """Return a table of `row` from measures, each with its values of the other columns, `keys`."""
     dtypes = row.dtypes()
-    schema = {name: dtypes[name] for name in (*keys, *Measure._fields[:-1])}
-    return pl.DataFrame([(*named, *measure[:-1]) for named, measure in rows], schema, orient="row")
+    schema = {name: dtypes[name] for name in (*keys, *Measure._fields) if name in dtypes}
+    stored = [(*named, *measure)[: len(schema)] for named, measure in rows]
+    return pl.DataFrame(stored, schema, orient="row")
 
 
 NO_ROWS = undefined("no_rows", "No row has all that this score needs.")

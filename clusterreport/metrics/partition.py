@@ -20,6 +20,7 @@ from clusterreport.engines import (
 )
 from clusterreport.engines.geometry import squared_norms
 from clusterreport.metrics.measure import NO_ROWS, Measure, past_limit, undefined
+from clusterreport.metrics.numerics.points import Points
 from clusterreport.options import EvaluateOptions
 
 MAX_MOMENTS = 50_000_000
@@ -78,6 +79,12 @@ class Partition:
         return self.is_scored & ~self.is_singleton
 
     @cached_property
+    def is_group(self) -> Bools:
+        """Whether the code is a cluster proper: neither noise, under any rule, nor null."""
+        codes = np.arange(len(self.moments.items))
+        return self.is_scored & ~has_code(codes, self.tables.labels[self.column].noise)
+
+    @cached_property
     def clusters(self) -> Ints:
         return np.flatnonzero(self.is_cluster)
 
@@ -100,6 +107,22 @@ class Partition:
     @property
     def variances(self) -> Floats:
         return self.moments.variances(self.space)
+
+    @property
+    def sphere(self) -> Space:
+        """Where the cosine is measured. Angles are taken about 0, or the mean once scaled."""
+        origin = self.space.origin * (self.options.scale == "standard")
+        return Space(origin, self.space.factor, unit=True)
+
+    def points(self, sample: Sample) -> Points:
+        """Return the rows of a sample, under the distance in force."""
+        space, matrix = self.space, self.tables.engine.matrix
+        if matrix is not None:
+            return Points(sample.points + space.origin, matrix=matrix)
+        if self.options.distance == "cosine":
+            origin = (self.sphere.origin - space.origin) * space.factor
+            return Points(Space(origin, np.ones(len(origin)), unit=True).apply(sample.points))
+        return Points(sample.points, manhattan=self.options.distance == "manhattan")
 
     @cached_property
     def singletons(self) -> Sample:

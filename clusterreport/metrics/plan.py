@@ -6,11 +6,15 @@ from typing import NamedTuple
 from clusterreport.errors import InputError
 from clusterreport.metrics import FAMILIES, METRICS, lookup, needing
 from clusterreport.metrics.entry import Need
+from clusterreport.metrics.scoring import FROM_FEATURES
 from clusterreport.options import CompareOptions, EvaluateOptions
+from clusterreport.sources.names import may_expand
+from clusterreport.sources.source import Columns
 
 _REMEDIES: dict[Need, str] = {
     "truth": "reference labels: name their column with 'truth'",
     "features": "the features: name their columns with 'features'",
+    "refits": "refits: give a method several columns in 'pred', as in kmeans=km_s*",
     "two clusterings": "two exports: use 'compare'",
 }
 
@@ -23,32 +27,49 @@ class Plan(NamedTuple):
     primary: str | None
 
 
-def plan_metrics(options: EvaluateOptions | CompareOptions, gated: Iterable[str] = ()) -> Plan:
-    """Return the plan, with the `gated` metrics in it, or refuse before any data is read."""
+def plan_metrics(
+    options: EvaluateOptions | CompareOptions,
+    gated: Iterable[str] = (),
+    columns: Columns | None = None,
+    remote: bool = False,
+) -> Plan:
+    """Return the plan, with the `gated` metrics in it, or refuse before any row is read.
+
+    Until the source's `columns` are known, a pattern in `pred` may stand for anything.
+    """
     chosen = [lookup(key).key for key in options.metrics]
     of_two = needing("truth", "two clusterings")
     between: tuple[str, ...] = ()
     primary: str | None = "moved_share"
-    remedies = dict(_REMEDIES)
+    remedies = {key: _REMEDIES[FAMILIES[metric.family].needs] for key, metric in METRICS.items()}
     if isinstance(options, CompareOptions):
-        allowed, remedies["features"] = of_two, "features, so use 'evaluate' for it"
-        usable = chosen or [*allowed]
+        allowed = list(of_two)
+        for key in needing("features", "refits"):
+            remedies[key] = f"{FAMILIES[METRICS[key].family].needs}, so use 'evaluate' for it"
+        usable = chosen or allowed
     else:
+        several, refits = _methods(options, columns)
         given: dict[Need, bool] = {
             "truth": options.truth is not None,
             "features": bool(options.features),
+            "refits": refits,
         }
-        allowed = needing(*(need for need, is_given in given.items() if is_given))
-        between = of_two if len(options.pred) > 1 else ()
-        usable = [key for key in chosen or allowed if key in allowed]
-        default = "ari" if given["truth"] else "silhouette"
-        fallback = default if default in usable else next(iter(usable), None)
+        allowed = list(needing(*(need for need, is_given in given.items() if is_given)))
+        for key, scoring in FROM_FEATURES.items():
+            if options.distance == "precomputed" and scoring.needs_coordinates:
+                allowed.remove(key)
+                remedies[key] = "the features themselves, and not a matrix of distances"
+        between = of_two if several else ()
+        usable = [key for key in chosen or _defaults(options, remote) if key in allowed]
+        preferred = ["ari"] if given["truth"] else ["structure", "silhouette"]
+        # A method can make the same poor cut each time, so stability decides only when told to.
+        others = [key for key in usable if chosen or key not in needing("refits")]
+        fallback = next((key for key in (*preferred, *others) if key in usable), None)
         primary = fallback if options.primary is None else lookup(options.primary).key
     needed = [*gated, *([primary] if primary else [])]
     for key in (*needed, *(key for key in chosen if key not in between)):
         if key not in allowed:
-            need = FAMILIES[METRICS[key].family].needs
-            raise InputError(f"The metric {key!r} needs {remedies[need]}.")
+            raise InputError(f"The metric {key!r} needs {remedies[key]}.")
     keys = [key for key in METRICS if key in usable or key in needed]
     if isinstance(options, EvaluateOptions) and options.by:
         if options.truth is None:
@@ -61,3 +82,19 @@ def plan_metrics(options: EvaluateOptions | CompareOptions, gated: Iterable[str]
             )
     agreed = {*(chosen or of_two), "ari", "moved_share"}
     return Plan(keys, [key for key in between if key in agreed], primary)
+
+
+def _methods(options: EvaluateOptions, columns: Columns | None) -> tuple[bool, bool]:
+    """Return whether there may be several methods, and whether one of them may have refits."""
+    if columns:
+        return len(columns.fits) > 1, len(columns.fits) < len(columns.pred)
+    unknown = any(map(may_expand, options.pred))
+    return unknown or len(options.pred) > 1, unknown
+
+
+def _defaults(options: EvaluateOptions, remote: bool) -> list[str]:
+    keys = [key for key, metric in METRICS.items() if not metric.on_request]
+    # With these options, docs/engines.md promises that no row leaves the database.
+    if remote and options.distance in ("sqeuclidean", "cosine") and not options.projection:
+        keys.remove("structure")
+    return keys

@@ -5,7 +5,7 @@ from statistics import fmean
 
 from clusterreport.engines import Contingency, FeatureAnswer, FeatureRequest
 from clusterreport.metrics import METRICS
-from clusterreport.metrics.entry import FromFeatures, FromLabels
+from clusterreport.metrics.entry import FromFeatures, FromLabels, FromRefits
 from clusterreport.metrics.measure import NO_ROWS, Measure, as_measure
 from clusterreport.metrics.numerics.shuffles import shuffled_tables
 from clusterreport.metrics.partition import Partition
@@ -18,6 +18,7 @@ _CELLS_FOR_THREADS = 500_000
 
 FROM_LABELS = {k: m.scoring for k, m in METRICS.items() if isinstance(m.scoring, FromLabels)}
 FROM_FEATURES = {k: m.scoring for k, m in METRICS.items() if isinstance(m.scoring, FromFeatures)}
+FROM_REFITS = {k: m.scoring for k, m in METRICS.items() if isinstance(m.scoring, FromRefits)}
 INTERVALS = {
     k: s.interval for k, s in FROM_LABELS.items() if isinstance(s.interval, IntervalMethod)
 }
@@ -81,6 +82,8 @@ def score_partitions(key: str, partitions: Sequence[Partition], answer: FeatureA
     usable = [p for p, refusal in zip(partitions, refusals, strict=True) if not refusal]
     scores = iter(scoring.score(usable, answer))
     return {
-        p.column: (refusal or as_measure(next(scores)))._replace(rows=p.items)
+        p.column: (refusal or as_measure(next(scores)))._replace(
+            rows=int(p.moments.items.sum()) if scoring.counts_every_row else p.items
+        )
         for p, refusal in zip(partitions, refusals, strict=True)
     }

@@ -8,18 +8,21 @@ from clusterreport.engines import (
     FeatureAnswer,
     FeatureRequest,
     Floats,
+    Ints,
     LinearSilhouette,
     Sample,
     SampleRequest,
-    Space,
 )
+from clusterreport.engines.geometry import silhouettes
 from clusterreport.metrics import advice, partition
 from clusterreport.metrics.entry import Advice, FromFeatures, Metric
 from clusterreport.metrics.mathml import frac, math, over
 from clusterreport.metrics.measure import Measure, past_limit, undefined
 from clusterreport.metrics.numerics import estimated_silhouette as estimated
 from clusterreport.metrics.numerics.exact_silhouette import exact_silhouettes
+from clusterreport.metrics.numerics.points import Points
 from clusterreport.metrics.partition import Partition
+from clusterreport.parallel import blocks
 
 WIDEST_ESTIMATE = 0.1
 TOO_LARGE_A_SAMPLE = past_limit(
@@ -39,7 +42,8 @@ def _is_linear(one: Partition) -> bool:
 
 
 def _is_tiled(one: Partition) -> bool:
-    return not _is_linear(one) and one.rows <= one.options.silhouette_sample
+    few = one.rows <= one.options.silhouette_sample or one.options.distance == "precomputed"
+    return few and not _is_linear(one)
 
 
 def _refusal(one: Partition) -> Measure | None:
@@ -83,14 +87,12 @@ def _linear(one: Partition) -> LinearSilhouette:
     if one.options.distance == "sqeuclidean":
         items = one.moments.items
         return LinearSilhouette(space, one.centres, one.variances, items, one.is_cluster, alone)
-    # Angles are taken about 0, which standard scaling has moved to the mean.
-    origin = space.origin if one.options.scale == "standard" else np.zeros(width)
-    sphere = Space(origin, space.factor, unit=True)
+    sphere = one.sphere
     labels = {one.column: one.tables.labels[one.column]}
     moments = one.tables.engine.moments(labels, sphere)[one.column]
     means = moments.anchor + moments.offset
     spread = moments.squares[:, :width].sum(axis=1) / np.maximum(moments.items, 1) + means[:, width]
-    alone = Space((origin - space.origin) * space.factor, np.ones(width), True).apply(alone)
+    alone = one.points(one.singletons).coordinates
     return LinearSilhouette(sphere, means[:, :width], spread, moments.items, one.is_cluster, alone)
 
 
@@ -121,13 +123,33 @@ def _by_tiles(partitions: Sequence[Partition], sample: Sample) -> dict[str, Floa
         dense[alone] = len(one.clusters) + np.arange(len(alone))
         clusterings.append(dense)
     distance = partitions[0].options.distance
-    found = exact_silhouettes(sample.points, sample.weight, clusterings, distance)
+    if distance == "precomputed":
+        points = partitions[0].points(sample)
+        found = [_looked_up(points, sample.weight, codes) for codes in clusterings]
+    else:
+        found = exact_silhouettes(sample.points, sample.weight, clusterings, distance)
     return {
         one.column: np.bincount(
             sample.codes[one.column], each * sample.weight, len(one.is_cluster)
         ).astype(float)
         for one, each in zip(partitions, found, strict=True)
     }
+
+
+def _looked_up(points: Points, weight: Ints, codes: Ints) -> Floats:
+    """Return each row's silhouette from a matrix of distances; 0 if it is alone, or coded -1."""
+    members = np.argsort(codes, kind="stable")[np.count_nonzero(codes < 0) :]
+    items = np.bincount(codes[members], weight[members])
+    starts = np.searchsorted(codes[members], np.arange(len(items)))
+    scores = np.zeros(len(codes))
+    for part in blocks(len(members), 256):
+        rows = members[part]
+        sums = np.add.reduceat(points[rows].to(points[members]) * weight[members], starts, axis=1)
+        cell, others = (np.arange(len(rows)), codes[rows]), items[codes[rows]] - 1
+        own = sums[cell] / np.maximum(others, 1)
+        sums[cell] = np.inf
+        scores[rows] = silhouettes(own, (sums / items).min(axis=1)) * (others > 0)
+    return scores
 
 
 def _estimate(one: Partition, sample: Sample) -> Measure:
@@ -161,7 +183,7 @@ ENTRIES = (
         name="silhouette",
         short="Silhouette",
         family="intrinsic",
-        scoring=FromFeatures(_score, advice.SEPARATED, _needs),
+        scoring=FromFeatures(_score, advice.SEPARATED, _needs, needs_coordinates=False),
         meaning="How much closer the average row is to its own cluster than to the next nearest. "
         "Near 1, clusters are well apart; near 0, they overlap. It judges shape, not whether "
         "the clusters are right.",

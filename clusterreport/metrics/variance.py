@@ -17,7 +17,6 @@ _WARD = (
     "American Statistical Association 58(301), 236–244."
 )
 
-_CHOOSING_K = Advice("You are choosing the number of clusters.", "cluster_counts_differ")
 _SAME_K = Advice("You compare clusterings with the same number of clusters.", "same_cluster_count")
 _SHAPES = Advice("The true groups are rings, chains or other density shapes.", "other_shapes")
 
@@ -86,7 +85,7 @@ ENTRIES = (
         symbols="B and W are the variances between and within the k clusters of n rows.",
         range="0 and up. It is undefined where no cluster has any spread.",
         chance="About 1.",
-        use=(advice.NO_LABELS, advice.COMPACT, _CHOOSING_K),
+        use=(advice.NO_LABELS, advice.COMPACT, advice.CHOOSING_K),
         avoid=(advice.NO_FEATURES, _SHAPES, advice.UNSCALED, advice.NOISE),
         reference="Caliński and Harabasz (1974), A dendrite method for cluster analysis. "
         "Communications in Statistics 3(1), 1–27.",
@@ -113,7 +112,7 @@ ENTRIES = (
         "and that centre at a distance d_ij from the centre of cluster j.",
         range="0 and up. It is undefined where two clusters have the same centre.",
         chance="Large, because random clusters have nearly the same centre.",
-        use=(advice.NO_LABELS, advice.COMPACT, _CHOOSING_K),
+        use=(advice.NO_LABELS, advice.COMPACT, advice.CHOOSING_K),
         avoid=(advice.NO_FEATURES, _SHAPES, advice.UNSCALED, advice.NOISE),
         reference="Davies and Bouldin (1979), A cluster separation measure. IEEE Transactions on "
         "Pattern Analysis and Machine Intelligence 1(2), 224–227.",
@@ -128,7 +127,7 @@ ENTRIES = (
         family="intrinsic",
         scoring=FromFeatures(
             each(lambda one, _: one.sums.within / one.items),
-            "the tightest clusters",
+            "has the tightest clusters",
             compares_clusters=False,
         ),
         meaning="The mean squared distance from a row to the centre of its cluster. It is what "

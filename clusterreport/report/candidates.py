@@ -24,13 +24,10 @@ class Candidate(NamedTuple):
     clustering: Clustering
     rank: int
     leader: bool
+    colour: str
     noise_label: str | None
     cluster_count: int
     clustered_rows: int
-
-    @property
-    def colour(self) -> str:
-        return PALETTE[self.rank] if self.leader else GREY
 
     def rows_of(self, table: pl.DataFrame) -> pl.DataFrame:
         return table.filter(clustering=self.name)
@@ -39,14 +36,28 @@ class Candidate(NamedTuple):
         return "noise" if cluster == self.noise_label else cluster
 
 
+def second_opinion(result: EvaluationResult) -> str | None:
+    """Return the silhouette's choice, where a finding sets it against a verdict on structure."""
+    if result.verdict.metric != "structure":
+        return None
+    scores = result.scores.filter(metric="silhouette").drop_nulls("value")
+    best = scores.top_k(1, by="value")["clustering"]
+    disputed = (f.clustering for f in result.findings if f.code == "metrics_disagree")
+    return next((name for name in disputed if name in best), None)
+
+
 def ranked_candidates(result: EvaluationResult) -> list[Candidate]:
     """Return the clusterings, best first. All are leaders if each can have its own colour."""
+    names = [one.name for one in result.ranked]
+    leaders = names[:LEADERS] if len(names) > len(PALETTE) else names
+    colours = dict(zip(dict.fromkeys([*leaders, second_opinion(result)]), PALETTE, strict=False))
     return [
         Candidate(
             one.name,
             one,
             rank,
-            rank < LEADERS or len(result.clusterings) <= len(PALETTE),
+            one.name in colours,
+            colours.get(one.name, GREY),
             result.settings.noise_label if one.noise else None,
             result.clusters_without_noise(one),
             result.rows_without_noise(one),

@@ -62,6 +62,8 @@ def digest_of(result: AnyResult) -> Digest:
         lists = {"What changed": _since_earlier_runs(result), **lists}
     lists["Not scored"] = _first(_unscored(lines), _LISTED)
     lists["Gates skipped"] = _first([gate.text for gate in result.gates if gate.skipped], _LISTED)
+    if isinstance(result, EvaluationResult) and result.has_refits:
+        key.append("a method's scores are those of its most typical fit")
     if any(not line.metric.higher_is_better for line in lines):
         key.append("↓ lower is better")
     if any(cell.estimated for line in lines for cell in line.cells.values()):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from clusterreport.metrics import METRICS, Metric
 from clusterreport.report.candidates import Record
 from clusterreport.result.base import Result, Score
+from clusterreport.result.evaluation import Verdict
 from clusterreport.text import decimals_for, number, table_interval
 
 
@@ -49,14 +50,19 @@ class Line(NamedTuple):
         return next((name for name, cell in self.cells.items() if cell.best), None)
 
 
-def score_lines(result: Result, names: Sequence[str], primary: str | None = None) -> list[Line]:
+def score_lines(result: Result, names: Sequence[str], verdict: Verdict | None = None) -> list[Line]:
     """Return a line for each metric, in the catalog's order. Those asked for are all headlines."""
     lines, chosen = [], bool(result.settings.metrics)
     scored = result.scores.rows_by_key("metric", named=True, include_key=True)
     for key, metric in METRICS.items():
         if key in scored:
-            headline = chosen or metric.headline or key == primary
-            lines.append(Line(metric, _cells(metric, scored[key], names), headline))
+            decides = verdict is not None and key == verdict.metric
+            cells = _cells(metric, scored[key], names)
+            # No mark may crown a clustering that the verdict did not.
+            if verdict and (decides or verdict.status == "undecidable"):
+                won = {name: {"best": name == verdict.winner} for name in cells}
+                cells = {name: cell.model_copy(update=won[name]) for name, cell in cells.items()}
+            lines.append(Line(metric, cells, chosen or metric.headline or decides))
     return lines
 
 
@@ -64,7 +70,7 @@ def _cells(metric: Metric, rows: list[Record], names: Sequence[str]) -> dict[str
     unscored: Record = {"metric": metric.key, "value": None, "rows": 0}
     scores = {n: unscored | {"clustering": n} for n in names} | {r["clustering"]: r for r in rows}
     values = {row["clustering"]: row["value"] for row in rows if row["value"] is not None}
-    decimals = decimals_of(metric, list(values.values()))
+    decimals = _decimals(metric, list(values.values()))
     top = (max if metric.higher_is_better else min)(values.values(), default=0.0)
     best = {name for name, value in values.items() if abs(value - top) <= 1e-12 * abs(top)}
     if len(best) == len(values):
@@ -72,7 +78,16 @@ def _cells(metric: Metric, rows: list[Record], names: Sequence[str]) -> dict[str
     return {n: Cell(**row, decimals=decimals, best=n in best) for n, row in scores.items()}
 
 
-def decimals_of(metric: Metric, values: Sequence[float], least: int = 3) -> int:
+def rounded(line: Line, names: Sequence[str]) -> Line:
+    """Return the cells of `names` with two decimals, unless that levels the first two."""
+    cells = {name: line.cells[name] for name in names}
+    few = _decimals(line.metric, [c.value for c in cells.values() if c.value is not None], least=2)
+    rough = {name: cell.model_copy(update={"decimals": few}) for name, cell in cells.items()}
+    apart = len({rough[name].text for name in names[:2]}) == len(names[:2])
+    return line._replace(cells=rough if apart else cells)
+
+
+def _decimals(metric: Metric, values: Sequence[float], least: int = 3) -> int:
     """Return enough decimals that a score short of perfect doesn't read as perfect."""
     if metric.high is None:
         return decimals_for(values)

@@ -52,7 +52,7 @@ def summarise(result: AnyResult) -> Summary:
         rows, facts, candidates = result.rows, _facts(result), ranked_candidates(result)
         answer = result.verdict.headline, result.verdict.support
         names = [candidate.name for candidate in candidates]
-        lines = score_lines(result, names, result.verdict.metric)
+        lines = score_lines(result, names, result.verdict)
         primary = next((line for line in lines if line.metric.key == result.verdict.metric), None)
     else:
         facts = [
@@ -90,6 +90,8 @@ def _facts(result: EvaluationResult) -> list[str]:
         facts.append(f"truth: {label(truth.name)} ({counted(truth.clusters, 'class')})")
     else:
         facts.append("no truth")
-    if features := result.features:
+    if result.settings.distance == "precomputed":
+        facts.append("precomputed distances")
+    elif features := result.features:
         facts.append(counted(features.dimensions, "dimension" if features.embedding else "feature"))
     return facts

@@ -44,7 +44,8 @@ class ClusterRow(Row):
     """One cluster, largest first. `top_class` is its most common class, `purity` that one's share.
 
     `variance` is the mean squared distance to the centroid; `distinctive` names the features
-    that set the cluster apart, in words.
+    that set the cluster apart, in words. `gap` says whether a gap parts it from `nearest`, the
+    cluster that it is least parted from. `jaccard` is its mean best overlap with each other refit.
     """
 
     clustering: str
@@ -57,6 +58,9 @@ class ClusterRow(Row):
     silhouette: float | None = None
     variance: float | None = None
     distinctive: str | None = None
+    nearest: str | None = None
+    gap: bool | None = None
+    jaccard: float | None = None
 
 
 class ClassRow(Row):
@@ -150,9 +154,15 @@ class NoiseEffect(Model):
 
 
 class Clustering(Labelling):
-    """`noise` rows carry the noise label. `above_chance` is a test against shuffled labels."""
+    """`noise` rows carry the noise label. `above_chance` is a test against shuffled labels.
+
+    `columns` are those that `pred` gave this name to; the first is the one shown. `parts` is the
+    number of groups left once clusters with no gap between them are joined, or null if untested.
+    """
 
     noise: int
+    columns: tuple[str, ...] = ()
+    parts: int | None = None
     above_chance: bool | None = None
     pairs: PairCounts | None = None
     entropies: Entropies | None = None
@@ -165,6 +175,7 @@ class Features(Model):
     """`names` is the one column's name for an embedding. `missing` rows have a non-finite value.
 
     `dominant` holds the greatest share of the total variance, after any scaling.
+    `like_distances`: the features form a square, symmetric matrix with a zero diagonal.
     """
 
     names: tuple[str, ...]
@@ -174,6 +185,7 @@ class Features(Model):
     missing: int
     dominant: str | None
     dominant_share: float | None
+    like_distances: bool = False
 
 
 class Projection(Model):
@@ -206,11 +218,22 @@ class TruthJoin(Model):
     truth_unmatched: int
 
 
+class Standing(Model):
+    """A score that decided the verdict. Of refits it is the mean, from `low` to `high`."""
+
+    clustering: str
+    value: float
+    low: float | None
+    high: float | None
+    exact: bool
+
+
 class Verdict(Model):
     """`ranking` is best first. `margin` is the leader's lead on the `rows` that all label.
 
     `low` and `high` are the margin's paired 95% interval, or null where it is untested. The
-    first sentence of `text` is the answer; the rest supports it.
+    first sentence of `text` is the answer; the rest supports it. `standings` has the ranking's
+    scores where they differ from the table's. Those `set_aside` are nearly all noise, and unranked.
     """
 
     status: Literal["winner", "tie", "single", "undecidable"]
@@ -221,6 +244,8 @@ class Verdict(Model):
     low: float | None = None
     high: float | None = None
     rows: int
+    standings: tuple[Standing, ...] = ()
+    set_aside: tuple[str, ...] = ()
     headline: Headline
     text: str
 
@@ -274,6 +299,10 @@ class EvaluationResult(Result):
         """The clusterings, best first. Those that the verdict doesn't rank follow as given."""
         ranks = {name: rank for rank, name in enumerate(self.verdict.ranking)}
         return sorted(self.clusterings, key=lambda one: ranks.get(one.name, len(ranks)))
+
+    @property
+    def has_refits(self) -> bool:
+        return any(one.columns[1:] for one in self.clusterings)
 
     def clusters_without_noise(self, clustering: Clustering) -> int:
         """Return the number of clusters, less those that the noise rule made of noise rows."""

@@ -35,6 +35,18 @@ def open_memory(data: Any) -> Table:
     )
 
 
+def with_column(data: Any, name: str, values: Any) -> dict[str, Any]:
+    """Return a table in memory as a dict of arrays, with one more of them."""
+    if isinstance(data, pl.DataFrame):
+        data = data.to_dict()
+    if not hasattr(data, "items") or name in data:
+        raise InputError(
+            "'features' takes the names of columns. Put the matrix in the data, as in "
+            "{'labels': labels, 'X': X}, and name it."
+        )
+    return {**dict(data.items()), name: values}
+
+
 def _origin(kind: str) -> Origin:
     return Origin(name="Data frame", location="the data frame", format=kind)
 

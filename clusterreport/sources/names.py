@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from clusterreport.errors import InputError, did_you_mean
@@ -11,31 +11,62 @@ from clusterreport.text import quoted
 
 
 def resolve(columns: Columns, available: Sequence[str], location: str) -> Columns:
-    """Return `columns` as the source `location` spells them, with feature patterns expanded."""
+    """Return `columns` as the source `location` spells them, with patterns expanded.
+
+    A pattern takes no column that is named outright in another role.
+    """
 
     def one(name: str | None) -> str | None:
         return None if name is None else find(name, available, location)
 
-    def each(names: Sequence[str]) -> tuple[str, ...]:
+    def each(names: Iterable[str]) -> tuple[str, ...]:
         return tuple(find(name, available, location) for name in names)
 
-    found = Columns(
-        pred=each(columns.pred),
+    def stands_for_one(name: str) -> bool:
+        return not is_pattern(name) or bool(spellings(name, available))
+
+    def expanded(name: str, taken: Collection[str]) -> list[str]:
+        if stands_for_one(name):
+            return [find(name, available, location)]
+        return _expand(name, [other for other in available if other not in taken], location)
+
+    entries = [_split(entry, available) for entry in columns.pred]
+    named = Columns(
+        pred=each(name for _, name in entries if stands_for_one(name)),
         by=each(columns.by),
         truth=one(columns.truth),
         id=each(columns.id),
         count=one(columns.count),
+        features=each(filter(stands_for_one, columns.features)),
     )
-    taken = set(found.names)
-    features: list[str] = []
-    for name in columns.features:
-        if is_pattern(name) and not spellings(name, available):
-            features += _expand(
-                name, [other for other in available if other not in taken], location
-            )
-        else:
-            features.append(find(name, available, location))
-    return replace(found, features=tuple(dict.fromkeys(features)))
+    pred: list[str] = []
+    methods: list[str] = []
+    unnamed: list[str] = []
+    for method, name in entries:
+        found = sorted(expanded(name, {*named.names, *pred}), key=_natural_order)
+        pred += found
+        unnamed += [] if method else found
+        methods += [method or column for column in found]
+    if clash := {method for method, _ in entries}.intersection(unnamed):
+        raise InputError(f"In 'pred', {clash.pop()!r} is both a column and a method. Rename one.")
+    labels = replace(named, pred=tuple(pred), methods=tuple(methods), features=())
+    features = [column for name in columns.features for column in expanded(name, labels.names)]
+    return replace(labels, features=tuple(dict.fromkeys(features)))
+
+
+def _split(entry: str, available: Sequence[str]) -> tuple[str | None, str]:
+    """Return the method and the column or pattern of `name=columns`, unless that is a column."""
+    if _is_known(entry, available):
+        return None, entry
+    signs = [sign.start() for sign in re.finditer("=", entry) if entry[: sign.start()].strip()]
+    readings = [(entry[:at].strip(), entry[at + 1 :]) for at in signs]
+    known = (reading for reading in readings if _is_known(reading[1], available))
+    return next(known, readings[0] if readings else (None, entry))
+
+
+def _natural_order(name: str) -> list[str | float]:
+    parts = re.split(r"(\d+(?:\.\d+)?)", name.casefold())
+    return [float(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
 def find(name: str, available: Sequence[str], location: str) -> str:
@@ -66,12 +97,21 @@ def spellings(name: str, available: Sequence[str]) -> list[str]:
 
 
 def is_present(name: str, available: Sequence[str]) -> bool:
-    """Return whether a name or a pattern stands for any of these columns."""
+    """Return whether a name, a pattern or `method=` one of those stands for any of the columns."""
+    return _is_known(_split(name, available)[1], available)
+
+
+def _is_known(name: str, available: Sequence[str]) -> bool:
     return bool(spellings(name, available) or (is_pattern(name) and _matching(name, available)))
 
 
 def is_pattern(name: str) -> bool:
     return "*" in name or "?" in name
+
+
+def may_expand(entry: str) -> bool:
+    """Return whether an entry of `pred` may stand for something else than one column so named."""
+    return is_pattern(entry) or "=" in entry
 
 
 def _folded(name: str) -> str:
@@ -82,7 +122,7 @@ def _expand(pattern: str, candidates: Sequence[str], location: str) -> list[str]
     if found := _matching(pattern, candidates):
         return [find(name, candidates, location) for name in found]
     raise InputError(
-        f"No column of {location} matches {pattern!r}. Beside the labels, id and count, "
+        f"No column of {location} matches {pattern!r}. Beside those already taken, "
         f"its columns are {quoted(candidates)}."
     )
 

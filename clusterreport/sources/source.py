@@ -5,7 +5,9 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from clusterreport.errors import InputError
 
@@ -27,6 +29,8 @@ class Columns:
     """
 
     pred: tuple[str, ...] = ()
+    methods: tuple[str, ...] = ()
+    """Once resolved, the name that each of `pred` goes by. Refits of one method share it."""
     by: tuple[str, ...] = ()
     truth: str | None = None
     id: tuple[str, ...] = ()
@@ -36,6 +40,14 @@ class Columns:
     @cached_property
     def clusterings(self) -> dict[str, str]:
         return {f"pred_{index}": name for index, name in enumerate(self.pred)}
+
+    @cached_property
+    def fits(self) -> dict[str, list[str]]:
+        """The fixed names of each method's columns."""
+        fits: dict[str, list[str]] = {}
+        for column, method in zip(self.clusterings, self.methods, strict=True):
+            fits.setdefault(method, []).append(column)
+        return fits
 
     @cached_property
     def slicers(self) -> dict[str, str]:
@@ -86,6 +98,8 @@ class Source:
     columns: Columns
     """The names are as the source spells them, with patterns expanded."""
     embedding_width: int | None = None
+    matrix: NDArray[np.float64] | None = None
+    """Precomputed distances. `EMBEDDING` then holds each row's index in them."""
     slices: Callable[[int], Iterator[pl.LazyFrame]] | None = None
     """Where that is cheap, yields `frame` in parts of at most so many rows."""
     diagnose: Callable[[BaseException], InputError]

@@ -47,6 +47,12 @@ CASES = {
     "any_shape": ("ari", CLEAN | {"x": blobs(RANDOM)}, CLEAN),
     "compact_clusters": ("silhouette", {"a": TRUTH, "x": X}, {"a": RANDOM, "x": X}),
     "other_shapes": ("silhouette", CLEAN | {"truth": RANDOM}, CLEAN),
+    "no_gap": ("structure", CLEAN | {"a": RANDOM}, CLEAN),
+    "nested_groups": (
+        "structure",
+        CLEAN | {"truth": MERGED, "a": MERGED, "b": TRUTH},
+        CLEAN | {"b": MERGED},
+    ),
     "weak_clusters": ("silhouette", CLEAN | {"a": ROW % 8}, CLEAN),
     "unscaled_features": ("silhouette", CLEAN | {"x": X * [1000, 1, 1, 1]}, CLEAN),
     "noise_as_cluster": ("silhouette", CLEAN | {"a": np.where(ROW < 50, -1, TRUTH)}, CLEAN),
@@ -71,7 +77,8 @@ def test_a_check_follows_the_data(condition, clean):
 
 
 def test_with_truth_and_features_every_point_is_answered():
-    result = evaluate(CLEAN | {"b": FAIR})
+    options = {"pred": {"a": "a", "b": ["b", "c"]}, "metrics": list(METRICS)}
+    result = evaluate(CLEAN | {"b": FAIR, "c": FAIR}, **options)
     expected = [(key, name) for key, metric in METRICS.items() for name in conditions(metric)]
     assert [(c.metric, c.condition) for c in checks(result)] == expected
     assert all(c.holds is not None and c.text.endswith(".") for c in checks(result))

@@ -5,6 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn import metrics as sk
+from sklearn.datasets import make_circles, make_moons
 
 import clusterreport as cr
 from clusterreport.metrics import INTRINSIC_METRICS, LABEL_METRICS
@@ -311,6 +312,65 @@ def test_the_digits_lead_with_noise_and_the_winners_merge():
     pred = ["ward", "kmeans", "kmeans30", "hdbscan", "brightness"]
     result = cr.evaluate(ROOT / "sample_data" / "digits.parquet", pred=pred, truth="digit")
     assert codes(result)[:2] == ["noise_decides", "classes_merged"]
+
+
+def cloud(width=2):
+    return np.random.default_rng(0).normal(size=(N, width))
+
+
+def test_no_gap_is_a_warning_in_a_contest_and_news_for_a_lone_clustering():
+    x = cloud()
+    halves, quarters = x[:, 0] > 0, (x > 0) @ [1, 2]
+    contest, lone = evaluate({"x": x, "a": halves, "b": quarters}), evaluate({"x": x, "a": halves})
+    assert (contest.verdict.status, contest.verdict.winner) == ("undecidable", None)
+    assert set(contest.verdict.ranking) == {"a", "b"}
+    assert only(contest, "no_gap_found").severity == "warning"
+    assert (lone.verdict.status, only(lone, "no_gap_found").severity) == ("single", "info")
+    assert "no_gap_found" not in codes(evaluate({"x": blobs(TRUTH), "a": TRUTH, "b": ROW % 3}))
+
+
+def test_weak_structure_goes_by_gaps_and_not_by_the_silhouette_alone():
+    rings, ring = make_circles(N, noise=0.03, factor=0.5, random_state=0)
+    real = evaluate({"x": rings, "a": ring})
+    assert real.score("silhouette") < 0.25 and "weak_structure" not in codes(real)
+    skewed = np.exp(1.5 * cloud(4))
+    tail = evaluate({"x": skewed, "a": skewed.max(axis=1) > 30})
+    assert tail.score("silhouette") > 0.7
+    assert only(tail, "weak_structure").value == tail.score("structure")
+
+
+def test_clusters_with_no_gap_are_named_as_candidates_to_merge():
+    x = blobs(TRUTH)
+    found = only(
+        evaluate({"x": x, "a": np.where((TRUTH == 0) & (x[:, 1] > 0), 9, TRUTH)}), "clusters_touch"
+    )
+    assert found.value == 1 and re.search("merge: (0 with 9|9 with 0)", found.text)
+
+
+def test_clusters_that_dissolve_in_refits_are_named():
+    halves = [np.random.default_rng(seed).integers(7, 9, N) for seed in range(3)]
+    fits = {f"s{seed}": np.where(TRUTH == 0, half, TRUTH) for seed, half in enumerate(halves)}
+    found = only(evaluate(fits, pred={"m": "s*"}), "clusters_dissolve")
+    assert found.value == 2 and re.search("clusters (7 and 8|8 and 7) dissolve", found.text)
+
+
+def test_a_matrix_of_distances_given_as_features_is_pointed_out():
+    points, labels = blobs(TRUTH[:60]), TRUTH[:60]
+    matrix = sk.pairwise_distances(points)
+    assert "precomputed" in only(evaluate({"x": matrix, "a": labels}), "distances_as_features").text
+    assert "distances_as_features" not in codes(evaluate({"x": matrix[::-1], "a": labels}))
+
+
+def test_the_silhouettes_dissent_is_explained_and_its_choice_drawn():
+    moons, moon = make_moons(N, noise=0.05, random_state=0)
+    slices = {f"s{k}": (moons[:, 0] * k).round() + 9 for k in (2, 3, 4, 5)}
+    halves = {"round": moons @ [1, -0.5] > 0.4, "moon": moon, "most": np.where(ROW % 20, moon, -1)}
+    result = evaluate({"x": moons, **slices, **halves, "fewer": np.where(ROW % 9, moon, -1)})
+    found = only(result, "metrics_disagree")
+    assert (result.verdict.winner, found.clustering) == ("moon", "round")
+    assert "even where no gap parts them" in found.text
+    assert "round" not in result.verdict.ranking[:3]
+    assert "round" in [panel.title for panel in result.charts["projection"].concat]
 
 
 def test_every_code_is_documented_and_tested():

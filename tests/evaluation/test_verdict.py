@@ -4,7 +4,7 @@ import pytest
 from sklearn import metrics
 
 import clusterreport as cr
-from tests.oracles import blobs, noisy_copy
+from tests.oracles import blobs, noisy_copy, separate_blobs
 
 
 def contest(rows=3000, seed=0, **keeps):
@@ -80,12 +80,52 @@ def test_without_truth_shape_decides_on_common_rows_and_the_text_says_so():
     points, labels = blobs(random, 500, 3, 2)
     gappy = pl.Series(noisy_copy(random, labels, 0.7, 3)).scatter(range(50), None)
     found = cr.evaluate(
-        {"X": points, "a": gappy, "b": labels}, pred=["a", "b"], features="X"
+        {"X": points, "a": gappy, "b": labels}, pred=["a", "b"], features="X", primary="silhouette"
     ).verdict
     scores = [metrics.silhouette_score(points[50:], p[50:]) for p in (labels, gappy.to_numpy())]
     assert (found.winner, found.metric, found.rows, found.low) == ("b", "silhouette", 450, None)
     assert found.margin == pytest.approx(scores[0] - scores[1])
     assert "shape, not correctness" in found.text and "untested" in found.text
+
+
+@pytest.mark.parametrize(
+    ("options", "primary"),
+    [
+        ({}, "structure"),
+        ({"truth": "t"}, "ari"),
+        ({"metrics": ["davies_bouldin", "silhouette"]}, "silhouette"),
+        ({"metrics": ["davies_bouldin", "calinski_harabasz"]}, "davies_bouldin"),
+    ],
+)
+def test_the_default_primary(options, primary):
+    points, labels = blobs(np.random.default_rng(0), 100, 3, 2)
+    table = {"X": points, "t": labels, "p": labels}
+    assert cr.evaluate(table, pred="p", features="X", **options).verdict.metric == primary
+
+
+@pytest.mark.parametrize("primary", ["silhouette", "davies_bouldin", "calinski_harabasz", "dbcv"])
+def test_a_leader_that_only_cuts_off_outliers_is_no_winner(primary):
+    points, labels, _ = separate_blobs(500, 3, 2)
+    points[:4] += 1000
+    table = {"X": points, "cut": np.arange(500) < 4, "blobs": labels}
+    found = cr.evaluate(table, pred=["cut", "blobs"], features="X", primary=primary).verdict
+    assert (found.status, found.winner, found.ranking[0]) == ("undecidable", None, "cut")
+    assert "only cuts 4 rows from the other 496" in found.text
+
+
+@pytest.mark.parametrize("primary", ["structure", "silhouette"])
+@pytest.mark.parametrize("noise", ["cluster", "drop"])
+def test_a_candidate_of_nearly_all_noise_is_set_aside(primary, noise):
+    points, labels, _ = separate_blobs(500, 4, 2)
+    table = {
+        "X": points,
+        "a": labels,
+        "b": labels // 2,
+        "c": np.where(np.arange(500) < 20, labels, -1),
+    }
+    found = cr.evaluate(table, pred="?", features="X", primary=primary, noise=noise).verdict
+    assert (found.winner, found.ranking, found.set_aside) == ("a", ("a", "b"), ("c",))
+    assert "c is set aside" in found.text
 
 
 def test_a_lead_on_an_unbounded_metric_is_relative():

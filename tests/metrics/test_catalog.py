@@ -9,7 +9,7 @@ from sklearn import metrics as sk
 
 from clusterreport.errors import InputError
 from clusterreport.metrics import FAMILIES, INTRINSIC_METRICS, LABEL_METRICS, METRICS, lookup
-from clusterreport.metrics.entry import FromFeatures, FromLabels
+from clusterreport.metrics.entry import FromFeatures, FromLabels, FromRefits
 
 every_metric = pytest.mark.parametrize("metric", METRICS.values(), ids=METRICS)
 
@@ -20,8 +20,9 @@ CHILDREN = {"mfrac": 2, "msub": 2, "msup": 2, "munder": 2, "mi": 0, "mn": 0, "mo
 def test_metrics_are_ordered_by_family_with_the_headline_first():
     runs = [(family, list(run)) for family, run in groupby(METRICS.values(), lambda m: m.family)]
     assert [family for family, _ in runs] == list(FAMILIES)
-    assert [run[0] for _, run in runs] == [m for m in METRICS.values() if m.headline]
-    assert list(METRICS) == [*LABEL_METRICS, *INTRINSIC_METRICS, "moved_share"]
+    for _, run in runs:
+        assert run[0].headline and run == sorted(run, key=lambda metric: not metric.headline)
+    assert list(METRICS) == [*LABEL_METRICS, *INTRINSIC_METRICS, "stability", "moved_share"]
 
 
 @every_metric
@@ -72,5 +73,5 @@ def test_the_catalog_loads_no_library_that_only_some_runs_need():
 
 @every_metric
 def test_a_metric_is_scored_from_what_its_family_needs(metric):
-    needs_features = FAMILIES[metric.family].needs == "features"
-    assert isinstance(metric.scoring, FromFeatures if needs_features else FromLabels)
+    kinds = {"features": FromFeatures, "refits": FromRefits}
+    assert isinstance(metric.scoring, kinds.get(FAMILIES[metric.family].needs, FromLabels))

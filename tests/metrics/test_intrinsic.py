@@ -7,9 +7,11 @@ from sklearn.preprocessing import scale
 import clusterreport as cr
 from clusterreport.engines.local import engine as local
 from clusterreport.metrics import INTRINSIC_METRICS, partition
-from tests.oracles import blobs, direct_silhouettes, noisy_copy, values
+from tests import oracles
+from tests.oracles import blobs, direct_silhouettes, noisy_copy
 
 DISTANCES = ["euclidean", "sqeuclidean", "cosine", "manhattan"]
+BY_DEFAULT = set(INTRINSIC_METRICS) - {"dbcv"}
 NEVER_SAMPLED = [
     "silhouette",
     "calinski_harabasz",
@@ -22,6 +24,11 @@ NEVER_SAMPLED = [
 
 def evaluate(points, labels, **options):
     return cr.evaluate({"X": points, "p": labels}, pred="p", features="X", **options)
+
+
+def values(result, *clustering):
+    """All scores but the one that test_structure.py has the oracle for."""
+    return {k: v for k, v in oracles.values(result, *clustering).items() if k != "structure"}
 
 
 def by_sklearn(points, labels, distance="euclidean"):
@@ -109,7 +116,9 @@ def test_a_clusterings_scores_do_not_depend_on_the_others_or_on_unusable_rows():
         usable = column.is_not_null().to_numpy() & (np.arange(900) >= 20)
         wanted = by_sklearn(points[usable], column.to_numpy()[usable])
         assert values(result, name) == pytest.approx(wanted, rel=1e-9)
-        assert set(result.scores.filter(clustering=name)["rows"]) == {usable.sum()}
+        assert set(
+            result.scores.filter(pl.col("metric") != "structure", clustering=name)["rows"]
+        ) == {usable.sum()}
 
 
 @pytest.mark.parametrize("distance", ["euclidean", "manhattan"])
@@ -156,7 +165,7 @@ def test_a_sample_too_thin_gives_no_estimate_but_the_other_scores_stand():
 
 @pytest.mark.parametrize(
     ("limit", "refused"),
-    [("MAX_CENTRES", 1), ("MAX_PRODUCTS", 2), ("MAX_MOMENTS", len(INTRINSIC_METRICS))],
+    [("MAX_CENTRES", 1), ("MAX_PRODUCTS", 2), ("MAX_MOMENTS", len(BY_DEFAULT))],
 )
 @pytest.mark.slow
 def test_scores_past_a_limit_are_null_and_the_report_stands(limit, refused, monkeypatch):

@@ -43,7 +43,10 @@ def assert_same(first, second):
 def test_every_metric_and_interval_stays_in_its_range(seed):
     frame = table(seed).with_row_index()
     change = cr.compare(frame, frame, id="index", label="t", label_after="p")
-    scores = pl.concat([scored(frame).scores, change.scores])
+    keys = [key for key in METRICS if key != "moved_share"]
+    frame = frame.with_columns(refit=pl.col("p").reverse())
+    result = scored(frame, pred={"method": ["p", "refit"]}, metrics=keys)
+    scores = pl.concat([result.scores, change.scores])
     assert set(scores["metric"]) == set(METRICS)
     for row in scores.iter_rows(named=True):
         metric = METRICS[row["metric"]]
@@ -70,7 +73,7 @@ def test_no_symmetry_where_not_claimed():
 @seeds
 def test_renamed_labels_and_shuffled_rows_change_nothing(seed):
     frame = table(seed)
-    other = frame.with_columns(t=pl.col("t").hash(seed).cast(pl.String), p=50 - 7 * pl.col("p"))
+    other = frame.with_columns(t=pl.col("t").hash(seed).cast(pl.String), p=-8 - 7 * pl.col("p"))
     assert_same(scored(frame), scored(other.sample(fraction=1, shuffle=True, seed=seed)))
 
 
@@ -92,7 +95,9 @@ def test_the_direction_is_as_the_catalog_says():
     random = np.random.default_rng(0)
     truth = random.integers(0, 4, 300)
     columns = {"t": truth, "good": truth, "bad": noisy_copy(random, truth, 0.3, 4)}
-    result = scored(columns | {"x": random.normal(5 * truth), "y": truth}, pred=["good", "bad"])
-    for key in (*LABEL_METRICS, *INTRINSIC_METRICS):
+    columns |= {"x": random.normal(5 * truth), "y": truth}
+    keys = [*LABEL_METRICS, *INTRINSIC_METRICS]
+    result = scored(columns, pred=["good", "bad"], metrics=keys)
+    for key in keys:
         higher = result.score(key, "good") > result.score(key, "bad")
         assert higher == METRICS[key].higher_is_better, key

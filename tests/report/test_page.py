@@ -49,7 +49,8 @@ def test_links_have_one_target_and_no_python_shows_through(name):
     assert len(ids) == len(set(ids))
     assert {link[1:] for link in re.findall(r'<a [^>]*href="([^"]*)"', html)} <= set(ids)
     assert not re.search(
-        r"\bNone\b|\bnan\b|NaN|Undefined|<built-in|&lt;/?(sub|span|wbr|th)&gt;|[\x00-\x08\x0b-\x1f]",
+        r"\bNone\b(?! of these)|\bnan\b|NaN|Undefined|<built-in"
+        r"|&lt;/?(sub|span|wbr|th)&gt;|[\x00-\x08\x0b-\x1f]",
         html,
     )
 
@@ -71,7 +72,7 @@ def test_the_scorecard_has_every_score_of_every_clustering():
 def test_headings_state_what_the_data_shows():
     sizes = pl.read_parquet(cases.SAMPLES / "digits.parquet")["ward"].value_counts()["count"]
     assert f"10 clusters, of {sizes.min()} to {sizes.max()} rows" in section("digits", "clusters")
-    assert "best at 5" in section("sweep", "agreement")
+    assert "k5 scores best" in section("sweep", "scores")
     assert "Both exports label the same 90 ids" in section("unchanged", "exports")
 
 

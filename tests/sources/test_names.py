@@ -8,7 +8,7 @@ from clusterreport.sources.source import Columns
 
 def test_an_exact_name_wins_and_another_case_serves_where_unambiguous():
     found = resolve(Columns(pred=("a", "tier", "a"), count="n"), ["A", "a", "TIER", "N"], "t")
-    assert found == Columns(pred=("a", "TIER", "a"), count="N")
+    assert found == Columns(pred=("a", "TIER", "a"), methods=("a", "TIER", "a"), count="N")
 
 
 def test_patterns_leave_out_the_other_roles_and_repeat_nothing():

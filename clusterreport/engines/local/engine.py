@@ -17,6 +17,7 @@ from clusterreport.engines.protocol import SIDES, Grouping
 from clusterreport.errors import InputError
 from clusterreport.progress import stage
 from clusterreport.sources.batches import batches
+from clusterreport.sources.matrix import looks_like_distances
 from clusterreport.sources.source import COUNT, EMBEDDING, Source, feature_columns, source_changed
 
 _PART_VALUES = 2**24
@@ -30,7 +31,7 @@ class LocalEngine:
         self, source: Source, keep: pl.Expr | None = None, rows: int | None = None
     ) -> None:
         self.origin, self.columns = source.origin, source.columns
-        self.embedding_width = source.embedding_width
+        self.embedding_width, self.matrix = source.embedding_width, source.matrix
         self.rows = rows
         self._source, self._keep = source, keep
         self._width = source.embedding_width or len(source.columns.features)
@@ -75,6 +76,9 @@ class LocalEngine:
     ) -> FeatureAnswer:
         parts = self._feature_batches(labels, "Measuring distances")
         return features.measure(parts, space, request, seed)
+
+    def holds_distances(self) -> bool:
+        return looks_like_distances(self._source, self.rows)
 
     def join(self, later: "LocalEngine") -> pl.DataFrame:
         weight = pl.len().cast(pl.Int64).alias(WEIGHT)

@@ -7,6 +7,7 @@ import narwhals as nw
 import polars as pl
 
 from clusterreport.engines import refusals
+from clusterreport.engines.arrays import Floats
 from clusterreport.engines.features import FeatureAnswer, FeatureRequest, Moments, Space
 from clusterreport.engines.labels import WEIGHT, Labels
 from clusterreport.engines.protocol import AFTER, BEFORE, SIDES, Grouping
@@ -25,6 +26,7 @@ class SqlEngine:
     def __init__(self, table: RemoteTable) -> None:
         self.origin, self.columns = table.origin, table.columns
         self.embedding_width = table.embedding_width
+        self.matrix: Floats | None = None
         self._table = table
         self.rows: int | None = None
 
@@ -65,6 +67,9 @@ class SqlEngine:
         self, labels: Mapping[str, Labels], space: Space, request: FeatureRequest, seed: int
     ) -> FeatureAnswer:
         return features.measure(self._table, labels, space, request, seed)
+
+    def holds_distances(self) -> bool:
+        return False  # A table's rows have no order, so it has no diagonal.
 
     def join(self, later: "SqlEngine") -> pl.DataFrame:
         self._check_ids()

@@ -214,10 +214,11 @@ def _sample(
         lookup = {_code(column): np.arange(len(rates)), f"rate_{column}": np.minimum(rates, 1e30)}
         lookup |= {} if wanted.variances is None else {"variance": wanted.variances}
         rows = rows.join(table.upload(pl.DataFrame(lookup)), on=_code(column))
-    rows = rows.with_columns(uniform=_uniform(names, codes, seed))
-    probability = nw.max_horizontal(_exactly(0), *(f"rate_{p}" for p in wanted.rates)) * nw.col(
-        WEIGHT
-    )
+    items = nw.col(WEIGHT).sum().over(*names).cast(nw.Int64) if wanted.blind else nw.col(WEIGHT)
+    uniform = _uniform(names, [] if wanted.blind else codes, seed)
+    rows = rows.with_columns(uniform=uniform, items=items)
+    rate = nw.max_horizontal(_exactly(0), *(f"rate_{column}" for column in wanted.rates))
+    probability = rate * nw.col("items")
     if wanted.variances is None:
         rows, _ = _as_points(rows, names, space)
     else:

@@ -36,6 +36,19 @@ def several_clusterings(facts: Facts) -> Answer:
     return True, f"{len(facts.ranked)} clusterings are compared here."
 
 
+def has_refits(facts: Facts) -> Answer:
+    most = max(facts.ranked, key=lambda clustering: len(clustering.columns))
+    if len(most.columns) < 2:
+        return None, "No method has more than one fit here."
+    return True, f"{named(most)} has {len(most.columns)} fits here."
+
+
+def verdict_rests_on_it(facts: Facts, metric: Metric) -> Answer:
+    if len(facts.ranked) == 1 or not facts.primary:
+        return False, "Nothing is chosen here."
+    return facts.primary is metric, f"The verdict rests on the {facts.primary.name}."
+
+
 def cluster_counts_differ(facts: Facts) -> Answer:
     if len(facts.ranked) == 1:
         return several_clusterings(facts)

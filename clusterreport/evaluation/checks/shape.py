@@ -9,6 +9,7 @@ _DISTANCES = {
     "sqeuclidean": "squared Euclidean",
     "cosine": "cosine",
     "manhattan": "Manhattan",
+    "precomputed": "precomputed",
 }
 
 
@@ -16,6 +17,8 @@ def no_features(facts: Facts) -> Answer:
     features = facts.result.features
     if not features:
         return True, "No features were given."
+    if facts.settings.distance == "precomputed":
+        return False, f"The distances between {counted(features.rows, 'row')} were given."
     return False, (
         f"{counted(features.dimensions, 'feature')} can be used on {counted(features.rows, 'row')}."
     )
@@ -65,11 +68,34 @@ def weak_clusters(facts: Facts) -> Answer:
     )
 
 
+def no_gap(facts: Facts) -> Answer:
+    leader = facts.leader
+    if leader.parts is None:
+        return None, f"The clusters of {named(leader)} were not tested for gaps."
+    if leader.parts == 1:
+        return True, f"No gap was found between the clusters of {named(leader)}."
+    return False, f"Gaps part the clusters of {named(leader)} into {leader.parts:,} groups."
+
+
+def nested_groups(facts: Facts) -> Answer:
+    leader, finest = facts.leader, max(facts.ranked, key=lambda one: one.parts or 0)
+    if leader.parts is None or len(facts.ranked) == 1:
+        return None, "It takes a finer clustering, tested for gaps, to show this."
+    if finest.parts == leader.parts:
+        return False, f"No clustering shows more groups with gaps than {named(leader)}."
+    return leader.parts > 1, (
+        f"Gaps part {named(finest)} into {finest.parts:,} groups, and {named(leader)} into "
+        f"{'only' if leader.parts > 1 else 'no more than'} {leader.parts:,}."
+    )
+
+
 def unscaled_features(facts: Facts) -> Answer:
     features = facts.result.features
     if facts.swamping_feature:
         name, share = facts.swamping_feature
         return True, f"{name} holds {percent(share)} of the variance."
+    if facts.settings.distance == "precomputed":
+        return None, "The distances were given, and the features behind them were not."
     if facts.settings.scale == "standard":
         return False, "The features were standardized."
     if features and features.dimensions == 1:

@@ -1,7 +1,7 @@
 """What a plain table of scores would hide, most important first. docs/findings.md lists them."""
 
 from clusterreport.evaluation.facts import Facts
-from clusterreport.evaluation.findings import coverage, labels, scores, weak_spots
+from clusterreport.evaluation.findings import coverage, labels, scores, shape, weak_spots
 from clusterreport.result.base import Finding
 from clusterreport.result.evaluation import EvaluationResult
 
@@ -13,7 +13,8 @@ _DETECTORS = (
     scores.chance,
     coverage.different_rows,
     coverage.noise,
-    scores.dominant_feature,
+    shape.distances_as_features,
+    shape.dominant_feature,
     labels.lookalike_labels,
     scores.inflated_by_chance,
     labels.giant_cluster,
@@ -24,11 +25,14 @@ _DETECTORS = (
     coverage.missing_labels,
     coverage.missing_features,
     labels.identical_clusterings,
-    scores.weak_structure,
+    shape.no_gap,
+    shape.weak_structure,
+    shape.clusters_dissolve,
     weak_spots.mixups,
     scores.metrics_disagree,
     scores.more_clusters_favoured,
-    scores.truth_less_compact,
+    shape.truth_less_compact,
+    shape.clusters_touch,
     labels.mostly_singletons,
 )
 _SEVERITIES = ("critical", "warning", "info")

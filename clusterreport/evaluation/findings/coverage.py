@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from clusterreport.evaluation.facts import SAME_ROWS, Facts, named
 from clusterreport.evaluation.findings.finding import Severity, at_stake, finding
 from clusterreport.metrics import METRICS
+from clusterreport.metrics.scoring import FROM_FEATURES
 from clusterreport.result.base import Finding
 from clusterreport.result.evaluation import Clustering
-from clusterreport.text import counted, figure, percent, shortened
+from clusterreport.text import counted, figure, joined, percent, shortened
 
 MANY_LEFT_OUT = 0.05
 MUCH_NOISE = 0.1
@@ -18,7 +19,8 @@ LOW_TRUTH_SHARE = 0.2
 
 def different_rows(facts: Facts) -> Iterator[Finding]:
     scored = facts.scores.get(facts.primary.key, {}) if facts.primary else {}
-    rivals = [clustering for clustering in facts.ranked if clustering.name in scored]
+    aside = facts.result.verdict.set_aside
+    rivals = [one for one in facts.ranked if one.name in scored and one.name not in aside]
     if len(rivals) < 2:
         return
     narrow = min(rivals, key=lambda clustering: scored[clustering.name].rows)
@@ -116,8 +118,13 @@ def missing_labels(facts: Facts) -> Iterator[Finding]:
         share = first.missing / rows
         text = (
             f"{named(first)} has no label for {counted(first.missing, 'row')} ({percent(share)}), "
-            "which its scores leave out."
         )
+        counting = [k for k, s in FROM_FEATURES.items() if s.counts_every_row and k in facts.scores]
+        if counting:
+            names = joined([METRICS[key].name for key in counting])
+            text += f"which count against its {names}. Other scores leave them out."
+        else:
+            text += "which its scores leave out."
         yield finding("missing_labels", at_stake(facts, first, "warning"), patchy, share, text)
 
 

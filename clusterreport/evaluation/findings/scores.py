@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 
+from clusterreport.evaluation.contenders import outliers_cut
 from clusterreport.evaluation.facts import (
     SAME_ROWS,
-    WEAK_SILHOUETTE,
     Facts,
     has_more_clusters,
     named,
 )
 from clusterreport.evaluation.findings.finding import Severity, at_stake, finding
 from clusterreport.metrics import METRICS, Metric
+from clusterreport.metrics.scoring import FROM_LABELS
 from clusterreport.result.base import Finding
 from clusterreport.result.evaluation import Clustering
-from clusterreport.text import figure, percent
+from clusterreport.text import figure
 
 NEAR_CHANCE = 0.05
 INFLATED = 0.3
@@ -21,7 +22,8 @@ CLEAR_PREFERENCE = 0.01
 
 
 def _adjusted(facts: Facts) -> Metric | None:
-    return next((m for m in METRICS.values() if m.adjusted and facts.scores.get(m.key)), None)
+    of_labels = (METRICS[key] for key in FROM_LABELS if facts.scores.get(key))
+    return next((metric for metric in of_labels if metric.adjusted), None)
 
 
 def _preferred(facts: Facts, metric: Metric, to: Clustering) -> tuple[Clustering, str] | None:
@@ -121,9 +123,11 @@ def metrics_disagree(facts: Facts) -> Iterator[Finding]:
     status, on_shape = facts.result.verdict.status, facts.judged_on_shape
     if status not in ("winner", "tie"):
         return
+    # Minor scores of shape are weaker guides than structure, and no reason to doubt it.
+    minor = on_shape and primary is not METRICS["structure"]
     chosen = facts.ranked[: 1 if status == "winner" else 2]
     for key, metric in METRICS.items():
-        if metric is primary or not (why := metric.outlook) or not (metric.headline or on_shape):
+        if metric is primary or not (why := metric.outlook) or not (metric.headline or minor):
             continue
         preferred = _preferred(facts, metric, leader)
         if preferred and preferred[0] not in chosen:
@@ -133,6 +137,8 @@ def metrics_disagree(facts: Facts) -> Iterator[Finding]:
                 why = f"they are scored on different rows, {rows:,} against {own_rows:,}"
             elif on_shape and metric.family != "intrinsic":
                 why = "it measures agreement with the truth, which the verdict ignores"
+            elif key == "silhouette" and on_shape:
+                why = _silhouettes_reason(facts, other) or why
             text = f"{preference}: {why}."
             # Shape is only a hint once there is a truth to go by.
             severity: Severity = "info" if metric.family == "intrinsic" else "warning"
@@ -140,36 +146,15 @@ def metrics_disagree(facts: Facts) -> Iterator[Finding]:
             return
 
 
-def dominant_feature(facts: Facts) -> Iterator[Finding]:
-    if facts.swamping_feature:
-        name, share = facts.swamping_feature
-        text = (
-            f"{name} holds {percent(share)} of the variance, so the scores of shape see little "
-            "else. To weigh all features alike, set scale to standard."
-        )
-        yield finding(
-            "dominant_feature", "critical" if facts.judged_on_shape else "warning", [], share, text
-        )
-
-
-def truth_less_compact(facts: Facts) -> Iterator[Finding]:
-    truth = facts.result.truth
-    if truth and truth.silhouette is not None and facts.tighter_than_truth:
-        tighter, value = facts.tighter_than_truth
-        text = (
-            f"{named(truth)} itself has a silhouette of {figure(truth.silhouette)}, below the "
-            f"{figure(value)} of {named(tighter)}. Here, more compact does not mean more correct."
-        )
-        severity: Severity = "warning" if facts.judged_on_shape else "info"
-        yield finding("truth_less_compact", severity, [tighter], truth.silhouette, text)
-
-
-def weak_structure(facts: Facts) -> Iterator[Finding]:
-    best = facts.best(METRICS["silhouette"])
-    if facts.judged_on_shape and best and best[1] < WEAK_SILHOUETTE:
-        text = (
-            f"{named(best[0])} has a silhouette of only {figure(best[1])}"
-            f"{', and no other does better' if len(facts.ranked) > 1 else ''}. "
-            f"Below {WEAK_SILHOUETTE}, clusters overlap heavily or are not blobs."
-        )
-        yield finding("weak_structure", "warning", [best[0]], best[1], text)
+def _silhouettes_reason(facts: Facts, other: Clustering) -> str | None:
+    """Return what in this data makes the silhouette prefer `other` to the leader, if it shows."""
+    clusters, ours = facts.result.clusters.filter(clustering=other.name), facts.leader.parts
+    if (outliers := outliers_cut(other, clusters)) is not None:
+        return f"it rewards cutting off far rows, and {named(other)} only cuts off {outliers:,}"
+    if other.parts is None or ours is None:
+        return None
+    if not clusters["gap"].all() and facts.clusters["gap"].all():
+        return f"it rewards round clusters, even where no gap parts them, as in {named(other)}"
+    if clusters["gap"].all() and other.parts < ours:
+        return f"it rewards the widest gaps, and {named(other)} has fewer groups with gaps"
+    return None

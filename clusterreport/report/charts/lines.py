@@ -1,4 +1,4 @@
-"""Line charts: values over time, and a score against the number of clusters."""
+"""Line charts: values over time, and a score along a sweep."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -14,6 +14,7 @@ _DASHES = [[1, 0], [6, 3], [2, 2], [8, 3, 2, 3], [1, 4]]
 _FAILED = "#b0231a"
 _SHORT_NAME = 14
 _FEW = 60
+_ROOM_FOR_TEXTS = 48
 
 
 class Point(NamedTuple):
@@ -74,18 +75,33 @@ def time_chart(
     return alt.LayerChart(layer=layers, width=width, height=height)
 
 
-def sweep_chart(rows: Sequence[Record], title: str) -> alt.LayerChart:
-    """Return a line through each row's `k` and `value`, with a ring and `text` on the `best`."""
-    ticks = alt.Axis(tickMinStep=1, format=",d", grid=False)
-    base = plot(rows).encode(
-        alt.X("k:Q", title="Clusters", axis=ticks, scale={"zero": False, "padding": 16}),
-        alt.Y("value:Q", title=title, axis={"tickCount": 5}).scale(zero=False, padding=20),
+def sweep_chart(rows: Sequence[Record], parameter: str, title: str) -> alt.LayerChart:
+    """Return a line through each row's `step` and `value`, with a ring on the `best`.
+
+    A row also has a `text`, a `tip`, and the `low` and `high` of its interval, or None.
+    """
+    steps = [row["step"] for row in rows]
+    ticks = alt.Axis(
+        values=steps, tickCount=len(steps), format=",.9~g", grid=False, labelOverlap=True
     )
+    # Steps that grow by a factor, as sizes often do, would crowd at the left.
+    grows = steps[0] > 0 and steps[len(steps) // 2] - steps[0] < (steps[-1] - steps[0]) / 3
+    scale = {"type": "log" if grows else "linear", "nice": False, "padding": 20}
+    x = alt.X(
+        "step:Q", title=parameter, axis=ticks, scale=scale | ({} if grows else {"zero": False})
+    )
+    base = plot(rows).encode(x, alt.Y("value:Q", title=title, axis={"tickCount": 5}))
     best = base.transform_filter("datum.best")
+    weight = {"expr": "datum.best ? 'bold' : 'normal'"}
     layers = [
         base.mark_line(color=INK, strokeWidth=1.2, aria=False),
+        plot(rows)
+        .mark_rule(size=5, opacity=0.3, aria=False)
+        .encode(x, alt.Y("low:Q"), y2="high:Q"),
         base.mark_circle(color=INK, size=34, opacity=1).encode(*HOVER),
         best.mark_point(color=PALETTE[0], size=150, aria=False),
-        best.mark_text(dy=-14, fontWeight="bold", aria=False).encode(alt.Text("text:N")),
+        (base if sum(len(row["text"]) + 1 for row in rows) <= _ROOM_FOR_TEXTS else best)
+        .mark_text(dy=-14, fontSize=11, fontWeight=weight, aria=False)
+        .encode(alt.Text("text:N")),
     ]
     return alt.LayerChart(layer=layers, width=WIDTH - 30, height=170)

@@ -1,41 +1,31 @@
-"""How far the clusterings agree with each other, and how a sweep over k scores."""
+"""How far the clusterings agree with each other."""
 
-import re
 from collections import defaultdict
 from functools import partial
 from itertools import combinations
 from typing import NamedTuple
 
 from clusterreport.metrics import METRICS, Metric
-from clusterreport.report.candidates import Candidate
 from clusterreport.report.charts.grids import BREAK, grid_chart
-from clusterreport.report.charts.lines import sweep_chart
 from clusterreport.report.charts.style import Chart, Charts, names, text_width, wrapped
-from clusterreport.report.scorecard import Line
 from clusterreport.report.summary import Summary
 from clusterreport.result.evaluation import EvaluationResult
-from clusterreport.text import counted, label, number, table_percent
+from clusterreport.text import label, number, table_percent
 
 COMPARED = 12
-SWEPT_METRICS = 3
 _BLUE = "#3173be"
 
 Pair = tuple[str, str]
 
 
 class AgreementView(NamedTuple):
-    """`scores` and `moved` hold both orders of each pair of names that has a value.
-
-    `swept` are one method's candidates, fewest clusters first, and `sweeps` their scores.
-    """
+    """`scores` and `moved` hold both orders of each pair of names that has a value."""
 
     heading: str
     metric: Metric
     names: list[str]
     scores: dict[Pair, float]
     moved: dict[Pair, float]
-    swept: list[Candidate]
-    sweeps: list[Line]
 
 
 def view(result: EvaluationResult, summary: Summary) -> AgreementView | None:
@@ -50,20 +40,11 @@ def view(result: EvaluationResult, summary: Summary) -> AgreementView | None:
     scores, moved = values[metric.key], values["moved_share"]
     pair = summary.names[0], summary.names[1]
     heading = _heading(pair, metric, scores.get(pair), moved.get(pair))
-    return AgreementView(heading, metric, summary.names[:COMPARED], scores, moved, *_sweep(summary))
+    return AgreementView(heading, metric, summary.names[:COMPARED], scores, moved)
 
 
 def charts(view: AgreementView) -> Charts:
     yield "agreement", view.metric.title, partial(_matrix, view)
-    for line in view.sweeps:
-        rows = [
-            {"k": one.cluster_count, "value": cell.value, "best": cell.best, "text": cell.text}
-            | {"tip": f"{label(one.name)}, {k}: {line.metric.short} {cell.text}"}
-            for one in view.swept
-            for cell, k in [(line.cells[one.name], counted(one.cluster_count, "cluster"))]
-            if cell.value is not None
-        ]
-        yield "sweep", line.metric.title, partial(sweep_chart, rows, line.metric.short)
 
 
 def _matrix(view: AgreementView) -> Chart:
@@ -93,20 +74,3 @@ def _heading(pair: Pair, metric: Metric, score: float | None, moved: float | Non
     if score is not None:
         return f"{first} and {second} agree with {metric.short} {number(score, 2)}"
     return "How far the clusterings agree with each other"
-
-
-def _sweep(summary: Summary) -> tuple[list[Candidate], list[Line]]:
-    """Return three or more candidates that differ in k and in their names' number, and scores."""
-    families: dict[str, list[Candidate]] = defaultdict(list)
-    for one in summary.candidates:
-        families[re.sub(r"\d+", "0", one.name)].append(one)
-    family = max(families.values(), key=len)
-    family.sort(key=lambda one: one.cluster_count)
-    if len({one.cluster_count for one in family}) < max(3, len(family)):
-        return [], []
-    lines = [
-        line for line in summary.shown if any(line.cells[c.name].value is not None for c in family)
-    ]
-    # The deciding metric, then those that need no truth: they are how k is usually chosen.
-    lines.sort(key=lambda line: (line is not summary.primary, line.metric.family != "intrinsic"))
-    return family, lines[:SWEPT_METRICS]

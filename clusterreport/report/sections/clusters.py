@@ -6,7 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from clusterreport.report.axis import Axis, axis_over
-from clusterreport.report.candidates import Candidate, Record
+from clusterreport.report.candidates import Candidate, Record, second_opinion
 from clusterreport.report.charts.bars import Block, bar_chart, strip_chart
 from clusterreport.report.charts.projection import projection_chart
 from clusterreport.report.charts.style import Chart, Charts
@@ -42,10 +42,23 @@ class ClustersView(NamedTuple):
     silhouettes: Axis | None
     variance_decimals: int | None
     projection: Projection | None
+    second_opinion: str | None
+
+    def has(self, column: str) -> bool:
+        return any(row[column] is not None for panel in self.panels for row in panel.rows)
 
     @property
     def has_variance(self) -> bool:
         return any(panel.between_share is not None for panel in self.panels)
+
+    @property
+    def projected(self) -> list[Candidate]:
+        """The leaders that have a projection, with the silhouette's choice beside the first."""
+        labels = self.projection.labels if self.projection else {}
+        drawn = [
+            p.candidate for p in self.panels if p.candidate.leader and p.candidate.name in labels
+        ]
+        return sorted(drawn, key=lambda one: bool(one.rank) and one.name != self.second_opinion)
 
     def strips(self, panels: list[ClusterPanel]) -> Chart:
         return _sizes(panels)
@@ -68,6 +81,7 @@ def view(result: EvaluationResult, summary: Summary) -> ClustersView:
         axis_over(silhouettes) if silhouettes else None,
         decimals_for(variances) if variances else None,
         result.projection,
+        second_opinion(result),
     )
 
 

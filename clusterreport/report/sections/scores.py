@@ -19,24 +19,25 @@ class ScoresView(NamedTuple):
     rest: list[Candidate]
 
 
-def view(_: EvaluationResult, summary: Summary) -> ScoresView | None:
+def view(result: EvaluationResult, summary: Summary) -> ScoresView | None:
     first, rest = summary.candidates[:COLUMNS], summary.candidates[COLUMNS:]
-    return ScoresView(_heading(summary), first, rest) if summary.lines else None
+    return (
+        ScoresView(_heading(summary, result.verdict.winner), first, rest) if summary.lines else None
+    )
 
 
-def _heading(summary: Summary) -> str:
+def _heading(summary: Summary, name: str | None) -> str:
     lines = [line for line in summary.lines if line.headline]
     if len(summary.names) == 1:
         return _own_scores(summary.names[0], lines)
-    wins = {name: sum(line.cells[name].best for line in lines) for name in summary.names}
-    name = max(wins, key=wins.__getitem__)
-    if not wins[name]:
-        return "No headline metric tells the clusterings apart"
+    if name is None:
+        return "The scores name no winner"
+    wins = sum(line.cells[name].best for line in lines)
     if len(lines) == 1:
         return f"{label(name)} has the best {lines[0].metric.name}"
     how_many = "both" if len(lines) == 2 else f"all {len(lines)}"
-    if wins[name] < len(lines):
-        how_many = f"{wins[name]} of the {len(lines)}"
+    if wins < len(lines):
+        how_many = f"{wins} of the {len(lines)}"
     return f"{label(name)} scores best on {how_many} headline metrics"
 
 

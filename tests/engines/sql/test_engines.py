@@ -8,6 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import clusterreport as cr
+from clusterreport.metrics import structure
 from tests.cli.running import run
 from tests.engines.sql.conftest import PASSWORD, arrow
 from tests.oracles import blobs, noisy_copy
@@ -69,6 +70,26 @@ def test_an_embedding_is_estimated_from_a_seeded_sample(remote):
     assert not row["exact"] and row["high"] - row["low"] < 0.06
     assert row["low"] <= cr.evaluate(frame, **options).score("silhouette") <= row["high"]
     assert_same(first, again)
+
+
+def test_structure_is_sampled_whatever_else_is_listed(remote, monkeypatch):
+    monkeypatch.setattr(structure, "SAMPLE_ROWS", 300)
+    monkeypatch.setattr(structure, "_POOL_ROWS", 1800)
+    points, labels = blobs(np.random.default_rng(2), 6000, 4, 2, spread=1.5)
+    frame = pl.DataFrame({"p": labels, "q": np.arange(6000) % 7, "e": points.round(1).tolist()})
+    table, options = remote(frame), {"features": "e", "metrics": "structure", "projection": False}
+    alone, beside = (cr.evaluate(table, pred=pred, **options) for pred in ("p", ["q", "p"]))
+    assert alone.score("structure") == pytest.approx(beside.score("structure", "p"))
+    assert not alone.scores["exact"].any() and beside.verdict.ranking == ("p", "q")
+    local = cr.evaluate(frame, pred="p", **options).score("structure")
+    assert alone.score("structure") == pytest.approx(local, abs=0.05)
+
+
+def test_structure_is_left_out_where_no_row_may_come_back(duckdb):
+    table = duckdb(customers())
+    options = {"pred": "a", "features": ["x", "z"], "distance": "cosine", "projection": False}
+    assert "structure" not in cr.evaluate(table, **options).scores["metric"]
+    assert cr.evaluate(table, primary="structure", **options).score("structure") > 0
 
 
 def test_truth_from_a_local_file(remote):

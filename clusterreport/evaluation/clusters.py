@@ -1,0 +1,51 @@
+"""One clustering's rows of the tables `clusters` and `profiles`."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from clusterreport.engines import Tables, largest_first
+from clusterreport.evaluation import profiles
+from clusterreport.evaluation.diagnostics import Diagnosis
+from clusterreport.evaluation.features import FeatureScores
+from clusterreport.evaluation.refits import Method
+from clusterreport.metrics.scoring import Measures
+from clusterreport.result.evaluation import MAX_LISTED
+
+
+def list_clusters(
+    tables: Tables,
+    method: Method,
+    scores: Measures,
+    diagnosis: Diagnosis | None,
+    features: FeatureScores,
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    column, engine = method.fits[0], tables.engine
+    labels, sizes = tables.labels[column], tables.sizes(column)
+    codes = largest_first(sizes, MAX_LISTED)
+    table: dict[str, Any] = {
+        "cluster": labels.spell(codes),
+        "size": sizes[codes],
+        "share": sizes[codes] / max(sizes.sum(), 1),
+        "noise": codes == labels.noise,
+        **(diagnosis.purities(codes) if diagnosis else {}),
+    }
+    if method.jaccard is not None:
+        table["jaccard"] = pl.Series(method.jaccard[codes], nan_to_null=True)
+    for gaps in (measure.gaps for measure in scores.values() if measure.gaps):
+        table["nearest"] = labels.spell(gaps.nearest[codes])
+        table["gap"] = pl.Series(gaps.parted[codes], nan_to_null=True).cast(pl.Boolean)
+    profile = pl.DataFrame()
+    if partition := features.partitions.get(column):
+        by_cluster = {key: measure.by_cluster for key, measure in scores.items()}
+        by_cluster["variance"] = partition.variances if engine.matrix is None else None
+        for name, values in by_cluster.items():
+            if values is not None:
+                known = np.where(partition.is_cluster, values, np.nan)
+                table[name] = pl.Series(known[codes], nan_to_null=True)
+        narrow = (engine.embedding_width or 0) <= profiles.MAX_PROFILED_EMBEDDING
+        if narrow and engine.matrix is None:
+            profile, words = profiles.profile(partition, codes, *features.overall)
+            table["distinctive"] = pl.Series(map(words.get, codes.tolist()), dtype=pl.String)
+    return pl.DataFrame(table), profile

@@ -1,0 +1,185 @@
+"""Structure: how well a clustering follows the data's own groups. It also looks for gaps."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from clusterreport.engines import FeatureAnswer, FeatureRequest, Floats, Ints, Sample, SampleRequest
+from clusterreport.metrics import advice
+from clusterreport.metrics.entry import Advice, FromFeatures, Metric
+from clusterreport.metrics.mathml import frac, math, over
+from clusterreport.metrics.measure import Measure, undefined
+from clusterreport.metrics.numerics import walks
+from clusterreport.metrics.numerics.gaps import find_gaps
+from clusterreport.metrics.numerics.points import Points
+from clusterreport.metrics.partition import Partition
+from clusterreport.metrics.uncertainty.means import mean_error
+from clusterreport.parallel import in_order
+
+SAMPLE_ROWS = 4_000
+SAMPLES = 6
+FEWEST_POINTS = 2 * walks.NEIGHBOURS
+FEWEST_PER_CLUSTER = 8
+FEW_OUTLIERS = 0.05, 200
+"""Fewer rows than both this share and this number may be no group, but a clump of outliers."""
+
+TOO_FEW_POINTS = undefined(
+    "sample_too_thin", f"It takes {FEWEST_POINTS} different rows to see the data's own groups."
+)
+
+_POOL = "structure"
+_POOL_ROWS = SAMPLES * SAMPLE_ROWS
+
+
+class _Walked(NamedTuple):
+    """One sample: the indexes of its `points` in the pool, and each clustering's match on it."""
+
+    points: Ints
+    near: walks.Neighbours
+    matches: list[float]
+
+
+def _needs(one: Partition) -> FeatureRequest:
+    rows, items = one.moments.rows.sum(), one.moments.items.sum()
+    rates = np.full(len(one.is_group), np.inf if rows <= _POOL_ROWS else _POOL_ROWS / items)
+    return FeatureRequest(samples={_POOL: SampleRequest({one.column: rates}, blind=True)})
+
+
+def _score(partitions: Sequence[Partition], answer: FeatureAnswer) -> list[Measure]:
+    if not partitions:
+        return []
+    first, pool = partitions[0], answer.samples[_POOL]
+    points, point_of = first.points(pool).distinct()
+    stands_for = pool.weight / np.minimum(pool.probability, 1)
+    items = np.bincount(point_of, stands_for).astype(float)
+    exact = len(points) <= SAMPLE_ROWS and bool((pool.probability >= 1).all())
+    exact &= pool.weight.sum() == first.moments.items.sum()
+    samples = [items] if exact else _samples(items, first.options.seed)
+    if min(map(np.count_nonzero, samples)) < FEWEST_POINTS:
+        return [TOO_FEW_POINTS] * len(partitions)
+    if first.options.distance != "cosine":
+        points = points.unrounded()
+    members = [_members(one, pool, point_of, stands_for / items[point_of]) for one in partitions]
+    walked = list(in_order(partial(_walk, points, members), samples))
+    drawn, near, _ = walked[0]
+    codes = [_main_codes(own, len(points))[drawn] for own in members]
+    gaps = find_gaps(points[drawn], near, codes, [len(one.is_group) for one in partitions])
+    matches = np.array([sample.matches for sample in walked]).T
+    return [
+        _measure(one, matches[index], codes[index])._replace(gaps=gaps[index])
+        for index, one in enumerate(partitions)
+    ]
+
+
+def _samples(items: Floats, seed: int) -> list[Floats]:
+    """Return the rows at each point, for samples that overlap as little as the pool allows."""
+    random = np.random.default_rng(seed)
+    expected = items * min(_POOL_ROWS / items.sum(), 1)
+    rows = np.repeat(np.arange(len(items)), (expected + random.random(len(items))).astype(int))
+    random.shuffle(rows)
+    starts = np.arange(SAMPLES) * len(rows) // SAMPLES
+    drawn = (rows.take(np.arange(start, start + SAMPLE_ROWS), mode="wrap") for start in starts)
+    return [np.bincount(sample, minlength=len(items)).astype(float) for sample in drawn]
+
+
+def _members(one: Partition, pool: Sample, point_of: Ints, shares: Floats) -> walks.Members:
+    """Return the pool's rows that are in a cluster, each with its share of its own point."""
+    codes = pool.codes[one.column]
+    kept = one.is_group[codes]
+    return walks.Members(point_of[kept], codes[kept], shares[kept])
+
+
+def _within(members: walks.Members, shares: Floats) -> walks.Members:
+    """Return the members at the points that have a share, with those points numbered afresh."""
+    kept = shares[members.point] > 0
+    point, index = members.point[kept], np.cumsum(shares > 0) - 1
+    return walks.Members(index[point], members.cluster[kept], members.share[kept] * shares[point])
+
+
+def _walk(points: Points, clusterings: Sequence[walks.Members], rows: Floats) -> _Walked:
+    drawn, shares = np.flatnonzero(rows), rows / rows.sum()
+    near = walks.nearest_neighbours(points[drawn])
+    members = [_within(own, shares) for own in clusterings]
+    return _Walked(drawn, near, walks.best_matches(near, shares[drawn], members))
+
+
+def _main_codes(members: walks.Members, points: int) -> Ints:
+    """Return the label code of most rows at each point, or -1 if none of them is in a cluster."""
+    codes, by_share = np.full(points, -1), np.argsort(members.share, kind="stable")
+    codes[members.point[by_share]] = members.cluster[by_share]
+    return codes
+
+
+def _measure(one: Partition, matches: Floats, codes: Ints) -> Measure:
+    """Return the score, given the match on each sample and the label codes in the first."""
+    clustered = codes[codes >= 0]
+    thin = len(clustered) and np.median(np.bincount(clustered)[clustered]) < FEWEST_PER_CLUSTER
+    sizes, (share, rows) = one.moments.items[one.is_group], FEW_OUTLIERS
+    enough = min(share * one.moments.items.sum(), rows)
+    matches = matches * min((sizes.sum() - sizes.max(initial=0)) / enough, 1) ** 0.5
+    measure = Measure(float(matches.mean()))
+    too_few = f"Most of its clusters have under {FEWEST_PER_CLUSTER} different rows"
+    if len(matches) == 1:
+        note = f"{too_few}, which is too few to be seen as groups."
+        return measure._replace(reason="sample_too_thin", note=note) if thin else measure
+    if thin:
+        return undefined("sample_too_thin", f"{too_few} in a sample of {SAMPLE_ROWS:,}.")
+    error = mean_error(matches)
+    return measure._replace(
+        low=max(matches.mean() - error, 0.0),
+        high=min(matches.mean() + error, 1.0),
+        exact=False,
+        by_sample=matches,
+        note=f"The mean of {SAMPLES} samples of {SAMPLE_ROWS:,} rows; the interval is that mean's.",
+    )
+
+
+ENTRIES = (
+    Metric(
+        key="structure",
+        name="structure score",
+        short="Structure",
+        family="intrinsic",
+        scoring=FromFeatures(
+            _score,
+            "follows the data's groups best",
+            _needs,
+            counts_every_row=True,
+            needs_coordinates=False,
+        ),
+        meaning="How well the clusters match the groups that the rows form by themselves, of any "
+        "shape. Picture a walker who steps from row to similar row, and is slow to cross where "
+        "rows are sparse. A clustering scores 1 if walkers roam all over the cluster they start "
+        "in and never leave it. Cutting through a group lowers the score, as does joining two. A "
+        "row called noise, or left without a label, scores 0.",
+        formula="structure = f · max_t (1 / n) Σ_i (b_i − c_i w_i) / ((c_i + w_i) / 2 − c_i w_i)",
+        mathml=math(
+            "structure = f ·",
+            over("max", "t"),
+            frac("1", "n"),
+            over("∑", "i"),
+            frac("b_i − c_i w_i", "( c_i + w_i ) / 2 − c_i w_i"),
+        ),
+        symbols="Of n rows, the share c_i is in the cluster of row i. Walks of t steps from the "
+        "share w_i end where those from row i do, and b_i is the share for which both hold. The "
+        "factor f is 1, unless the clustering only cuts a few rows from the rest.",
+        range="0 to 1. Neat slices of one cloud can pass 0.7, so read it beside the gaps.",
+        chance="Near 0.",
+        use=(advice.NO_LABELS, advice.ANY_SHAPE, advice.CHOOSING_K),
+        avoid=(
+            advice.NO_FEATURES,
+            Advice("No gap parts the clusters: there may be no groups to follow.", "no_gap"),
+            Advice(
+                "The groups lie inside larger ones: the coarsest clean cut tends to win.",
+                "nested_groups",
+            ),
+            advice.UNSCALED,
+        ),
+        reference="This project's own. It builds on the diffusion distance of Coifman and Lafon "
+        "(2006), Diffusion maps. Applied and Computational Harmonic Analysis 21(1), 5–30.",
+        headline=True,
+        outlook="it follows groups of any shape, and gives little for cutting off a few outliers",
+    ),
+)
