@@ -140,6 +140,24 @@ def variances(path: Path, clusterings: int) -> Values:
     return {"p0 within_variance": table.select("^x.*$").sum_horizontal().sum() / table["len"].sum()}
 
 
+def described(path: Path) -> Values:
+    result = cr.evaluate(path, pred="p0", describe="d?", outcome="churn", value="revenue")
+    means = result.descriptions.filter(
+        (pl.col("statistic") == "mean") | pl.col("level").is_in(["true", "app"])
+    )
+    revenue = result.clusters.select(
+        "cluster", pl.lit("revenue"), pl.col("value_total") / pl.col("size")
+    )
+    rows = (*means.select("cluster", "column", "value").rows(), *revenue.rows())
+    return {f"{cluster} {column}": value for cluster, column, value in rows}
+
+
+def group_means(path: Path) -> Values:
+    rows = pl.scan_parquet(path).with_columns(pl.col("d9") == "app")
+    means = rows.group_by("p0").mean().collect().unpivot(index="p0")
+    return {f"{cluster} {column}": value for cluster, column, value in means.rows()}
+
+
 def compared(before: Path, after: Path) -> Values:
     membership = cr.compare(before, after, id="id", label="segment").membership
     return {"both": membership.both, "left": membership.left, "entered": membership.entered}
@@ -282,6 +300,15 @@ CASES = {
         widest=0.01,
     ),
     "embeddings": intrinsic("1M x 384 embedding, all intrinsic metrics", M, 384, 1, megabytes=1500),
+    "describe": Case(
+        "10M rows, 10 described columns, an outcome and a value",
+        one(data.customers, 10 * M),
+        described,
+        "bare Polars group-by of the means",
+        group_means,
+        1 / 3,
+        megabytes=1000,
+    ),
     "slices": Case(
         "10M rows, all label metrics in 1,000 slices",
         one(data.labels, 10 * M, 1, 20, "sliced"),

@@ -126,6 +126,26 @@ def points(path: Path, rows: int, width: int, kind: str) -> None:
 
 
 @kept
+def customers(path: Path, rows: int) -> None:
+    """Eight segments that differ on eight amounts, a flag, a channel, churn and revenue."""
+    random = np.random.default_rng(0)
+    levels, channels = random.normal(3, 1, (8, 8)), pl.Series(["app", "web", "store", "phone"])
+
+    def chunk(size: int) -> pl.DataFrame:
+        segment = random.integers(0, 8, size)
+        amounts = random.lognormal(levels[segment], 0.5).round(2)
+        return pl.DataFrame(amounts, [f"d{index}" for index in range(8)]).with_columns(
+            d8=random.random(size) < segment / 10,
+            d9=channels.gather(_noisy(random, segment % 4, 0.5, random.integers(0, 4, size))),
+            churn=random.random(size) < segment / 30,
+            revenue=random.lognormal(segment / 3, 1).round(2),
+            p0=segment,
+        )
+
+    _write(path, rows, chunk)
+
+
+@kept
 def shards(path: Path, count: int) -> None:
     path.mkdir(exist_ok=True)
     frame = pl.read_parquet(labels(count * 500, 1, 20, "integers"))

@@ -11,6 +11,7 @@ import polars as pl
 from clusterreport.comparison.matching import JoinedExports, mapping_of
 from clusterreport.comparison.run import run_comparison
 from clusterreport.errors import InputError, did_you_mean
+from clusterreport.evaluation.records import NEEDS_ID, Records
 from clusterreport.evaluation.run import run_evaluation
 from clusterreport.evaluation.suggestion import missing_pred
 from clusterreport.gates import clustering_named
@@ -109,6 +110,10 @@ class Facade(Generic[Kind]):
         self._check(path)
         return _deliver(markdown(self._result), path)
 
+    def _batches(self, table: str) -> Iterable[pl.DataFrame]:
+        """Return one of the tables that a command writes, in parts."""
+        return [getattr(self, table)]
+
     def _check(self, path: PathLike | None) -> None:
         check_outputs([] if path is None else [path], self._inputs)
 
@@ -128,6 +133,15 @@ def _deliver(text: str, path: PathLike | None) -> str | None:
 class Evaluation(Facade[EvaluationResult]):
     """What `evaluate` returns. It needs no data to render."""
 
+    def __init__(
+        self, result: EvaluationResult, inputs: Iterable[Path] = (), records: Records | None = None
+    ) -> None:
+        super().__init__(result, inputs)
+        self._records = records
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_records": None}  # An open source can't go to another process.
+
     @property
     def verdict(self) -> Verdict:
         return self._result.verdict
@@ -144,7 +158,7 @@ class Evaluation(Facade[EvaluationResult]):
 
     @property
     def clusters(self) -> pl.DataFrame:
-        """Size, purity, silhouette and variance of each cluster, largest first."""
+        """Each cluster's size, scores, value and rule, largest first."""
         return self._result.clusters.clone()
 
     @property
@@ -156,6 +170,25 @@ class Evaluation(Facade[EvaluationResult]):
     def profiles(self) -> pl.DataFrame:
         """Each feature's mean in each cluster, against its overall mean."""
         return self._result.profiles.clone()
+
+    @property
+    def descriptions(self) -> pl.DataFrame:
+        """The outcome and each column of `describe` in each cluster, the most telling first."""
+        return self._result.descriptions.clone()
+
+    @cached_property
+    def records(self) -> pl.DataFrame:
+        """Each id's cluster in each clustering, with its silhouette and whether it is misplaced.
+
+        The first use reads the source again.
+        """
+        return pl.concat(self._batches("records"))
+
+    def _batches(self, table: str) -> Iterable[pl.DataFrame]:
+        if self._records:
+            return self._records.batches()
+        stored = "A stored result holds no ids. Run `evaluate` again for the records."
+        raise InputError(stored if self._result.provenance.options.get("id") else NEEDS_ID)
 
     def __repr__(self) -> str:
         return f"<Evaluation {self.verdict.text!r}>"
@@ -214,6 +247,9 @@ def evaluate(
     features: "NameList | NDArray[Any] | None" = None,
     count: str | None = None,
     by: NameList | None = None,
+    describe: NameList | None = None,
+    outcome: str | None = None,
+    value: str | None = None,
     metrics: NameList | None = None,
     primary: str | None = None,
     min_difference: float = 0.01,
@@ -243,13 +279,17 @@ def evaluate(
             to a column, or to several that are refits of one method: `{"kmeans": "km_s*"}`.
         truth: The column of reference labels, null where unknown.
         truth_data: Another source that holds `truth`, joined on `id`.
-        id: The key columns for `truth_data`.
+        id: The key columns, for `truth_data` and for `Evaluation.records`.
         features: Numeric columns, patterns such as `spend_*`, or one embedding column. Beside
             a table in memory, also the 2-D array itself.
         count: A whole-number column: the row stands for that many items.
-        by: Columns to slice the label scores by, each on its own.
+        by: Columns to slice by, each on its own: the label scores, or else the clusters' shares.
+        describe: Columns or patterns, of any type, that say who is in each cluster.
+        outcome: A numeric or two-valued column that useful clusters would tell apart.
+        value: A numeric column to add up for each cluster, such as revenue.
         metrics: The keys to compute; by default, all that the input allows.
-        primary: The metric that decides the verdict: `ari` with truth, else `structure`.
+        primary: The metric that decides the verdict: `ari` with truth, else `outcome_explained`
+            with an outcome, else `structure`.
         min_difference: A smaller lead is a tie; relative, for a metric with no bound.
         noise: Whether a clustering's noise rows are one cluster, dropped, or singletons.
         noise_label: The label that means noise.
@@ -283,7 +323,8 @@ def evaluate(
     options = EvaluateOptions.parse({name: given[name] for name in EvaluateOptions.model_fields})
     if not options.pred:
         raise missing_pred(data, options)
-    return Evaluation(run_evaluation(data, options), (*input_files(data), *input_files(truth_data)))
+    result, records = run_evaluation(data, options)
+    return Evaluation(result, (*input_files(data), *input_files(truth_data)), records)
 
 
 def compare(

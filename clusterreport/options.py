@@ -117,6 +117,9 @@ class EvaluateOptions(Scoring):
     features: Names = ()
     count: str | None = None
     by: Names = ()
+    describe: Names = ()
+    outcome: str | None = None
+    value: str | None = None
     primary: str | None = None
     min_difference: Annotated[float, Field(ge=0)] = 0.01
     distance: Distance = "euclidean"
@@ -124,6 +127,11 @@ class EvaluateOptions(Scoring):
     silhouette_sample: Annotated[int, Field(ge=1, le=MAX_SILHOUETTE_SAMPLE)] = 50_000
     seed: Annotated[int, Field(ge=0)] = 0
     projection: bool = True
+
+    @property
+    def fewest_shown(self) -> int:
+        """No word or level that fewer rows hold may reach an output."""
+        return 1 if self.projection else 10
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

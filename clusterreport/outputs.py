@@ -4,8 +4,10 @@ import os
 import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 from uuid import uuid4
 
 from clusterreport.errors import InputError
@@ -16,17 +18,41 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 Writer = Callable[[Path], object]
 
-TABLES = ("mapping", "moved")
+OF_COMPARISON = ("mapping", "moved")
+TABLES = (*OF_COMPARISON, "records")
 """The outputs that are frames."""
 
+Batches = Iterable["pl.DataFrame"]
 
-def table_writer(path: PathLike) -> "Callable[[pl.DataFrame, Path], object]":
-    """Return a function that writes a frame in the format of `path`."""
-    writers: dict[str, Callable[[pl.DataFrame, Path], object]] = {
-        ".csv": lambda frame, file: frame.write_csv(file),
-        ".tsv": lambda frame, file: frame.write_csv(file, separator="\t"),
-        ".parquet": lambda frame, file: frame.write_parquet(file),
-        ".arrow": lambda frame, file: frame.write_ipc(file),
+
+def write_text_table(batches: Batches, file: BinaryIO, separator: str = ",") -> None:
+    for index, batch in enumerate(batches):
+        file.write(batch.write_csv(separator=separator, include_header=not index).encode())
+
+
+def table_writer(path: PathLike) -> Callable[[Batches, Path], object]:
+    """Return a function that writes one or more frames, as they come, in the format of `path`."""
+
+    def text(separator: str, batches: Batches, file: Path) -> None:
+        with file.open("wb") as opened:
+            write_text_table(batches, opened, separator)
+
+    def columnar(parquet: bool, batches: Batches, file: Path) -> None:
+        import pyarrow.ipc
+        import pyarrow.parquet
+
+        tables = (batch.to_arrow() for batch in batches)
+        first = next(tables)
+        writer = pyarrow.parquet.ParquetWriter if parquet else pyarrow.ipc.new_file
+        with file.open("wb") as opened, writer(opened, first.schema) as stream:
+            for table in chain([first], tables):
+                stream.write_table(table)
+
+    writers = {
+        ".csv": partial(text, ","),
+        ".tsv": partial(text, "\t"),
+        ".parquet": partial(columnar, True),
+        ".arrow": partial(columnar, False),
     }
     if writer := writers.get(Path(path).suffix.lower()):
         return writer

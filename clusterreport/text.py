@@ -6,7 +6,7 @@ line up. So the first half of this file is for sentences, and the second for tab
 
 import re
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 from itertools import accumulate
 from math import floor, log10
@@ -44,6 +44,25 @@ def percent(share: float) -> str:
         return "over 99.9%"
     precise = 0 < share < 0.095 or 0.99 < share < 1
     return f"{share:.1%}".replace(".0%", "%") if precise else f"{share:.0%}"
+
+
+def amount(value: float) -> str:
+    """Write a figure in a column's own unit: whole from 100 up, and else to three digits."""
+    if value and not 1e-4 <= abs(value) < 1e15:
+        return f"{value:.2e}"
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value + 0.0:.3g}"
+
+
+def as_date(days: float) -> str:
+    """Write days since 1970 as a date, or as a number if no calendar has that day."""
+    try:
+        return str(date(1970, 1, 1) + timedelta(days))
+    except OverflowError:
+        return amount(days)
+
+
+def mean_or_rate(value: float, rate: bool) -> str:
+    return percent(value) if rate else amount(value)
 
 
 def counted(number: int, noun: str) -> str:

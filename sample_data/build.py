@@ -1,4 +1,4 @@
-"""Rebuild digits.parquet and penguins.parquet. README.md, beside this file, says how."""
+"""Rebuild the Parquet files in this folder. README.md, beside this file, says how."""
 
 from pathlib import Path
 
@@ -54,6 +54,49 @@ def penguins() -> pl.DataFrame:
     return birds.join(labelled, on="index", how="left", maintain_order="left").drop("index")
 
 
+def customers(rows: int = 4000) -> pl.DataFrame:
+    """Synthetic: four kinds of customer, who overlap, and k-means on three of their columns."""
+    random = np.random.default_rng(SEED)
+    kind = random.choice(4, rows, p=[0.17, 0.33, 0.28, 0.22])
+
+    def by_kind(*values: object) -> np.ndarray:
+        return np.array(values)[kind]
+
+    orders = 1 + random.poisson(by_kind(24, 9, 1.5, 4))
+    basket = random.lognormal(np.log(by_kind(85, 32, 45, 140)), 0.3)
+    idle = random.gamma(4, by_kind(3, 8, 50, 14)).round().astype(int)
+    channels = by_kind([0.6, 0.3, 0.1], [0.3, 0.5, 0.2], [0.15, 0.65, 0.2], [0.1, 0.25, 0.65])
+    channel = (random.random((rows, 1)) > channels.cumsum(axis=1)).sum(axis=1)
+    topics = ["early access", "discount code", "late delivery", "gift wrapping"]
+    topic = np.where(random.random(rows) < 0.6, kind, random.integers(0, 4, rows))
+    openings = random.choice(
+        ["A question about the", "Tell me more of the", "Writing about the"], rows
+    )
+    notes = [
+        f"{opening} {topics[t]}, thank you" for opening, t in zip(openings, topic, strict=True)
+    ]
+    age = random.normal(by_kind(44, 33, 38, 54), 10).clip(18, 90).round().astype(int)
+    shape = scale(np.log1p(np.column_stack([orders, basket, idle])))
+    return pl.DataFrame(
+        {
+            "customer_id": [f"C{number:05}" for number in range(rows)],
+            "orders": orders,
+            "basket": basket.round(2),
+            "days_idle": idle,
+            "age": pl.Series(age).scatter(np.flatnonzero(random.random(rows) < 0.04), None),
+            "channel": np.array(["app", "web", "store"])[channel],
+            "region": random.choice(["North", "South", "East", "West"], rows),
+            "member": random.random(rows) < by_kind(0.8, 0.35, 0.1, 0.3),
+            "last_message": pl.Series(notes).scatter(
+                np.flatnonzero(random.random(rows) < 0.5), None
+            ),
+            "revenue": (orders * basket).round(2),
+            "churned": random.random(rows) < by_kind(0.03, 0.1, 0.38, 0.2),
+            **{f"k{k}": kmeans(shape, k) for k in range(2, 7)},
+        }
+    )
+
+
 if __name__ == "__main__":
-    for build in (digits, penguins):
+    for build in (digits, penguins, customers):
         build().write_parquet(Path(__file__).with_name(f"{build.__name__}.parquet"))

@@ -44,14 +44,17 @@ def test_the_python_example_runs(page, checkout):
 def test_the_readmes_commands_run(checkout):
     text = PAGES[0].read_text().replace("\\\n", "")
     lines = re.findall(r"^clusterreport (?:evaluate|compare) .*", text, re.MULTILINE)
-    assert [run(checkout, *shlex.split(line)[1:]).returncode for line in lines] == [0, 0, 0]
+    assert [run(checkout, *shlex.split(line)[1:]).returncode for line in lines] == [0] * 4
 
 
+@pytest.mark.parametrize(
+    ("name", "printed"), [("choosing", "over 5 fits"), ("segments", '"orders" >')]
+)
 @pytest.mark.slow
-def test_the_examples_of_refits_and_distances_run(capsys):
-    page = (ROOT / "docs" / "choosing.md").read_text("utf-8")
+def test_a_pages_examples_run_in_order(name, printed, checkout, capsys):
+    page = (ROOT / "docs" / f"{name}.md").read_text("utf-8")
     exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
-    assert "over 5 fits" in capsys.readouterr().out
+    assert printed in capsys.readouterr().out
 
 
 USE_THE_EXAMPLES = """

@@ -69,32 +69,37 @@ def evaluate(
     pred: Annotated[
         Texts, option("COLS", "Columns, 'k*', or refits as 'kmeans=km_s*'. Required.")
     ] = None,
-    truth: Annotated[Text, option("COL", "Reference labels; null where unknown.")] = None,
-    truth_data: Annotated[Text, option("DATA", "Another source that holds the truth.")] = None,
-    id: Annotated[Texts, option("COLS", "The key to join --truth-data on.")] = None,
     features: Annotated[Texts, option("COLS", "Numbers, 'spend_*', or an embedding.")] = None,
-    count: Annotated[Text, option("COL", "How many items each row stands for.")] = None,
-    by: Annotated[Texts, option("COLS", "Slice the label scores by each of these.")] = None,
+    truth: Annotated[Text, option("COL", "Reference labels; null where unknown.")] = None,
+    describe: Annotated[Texts, option("COLS", "Say who is in each cluster, by these.")] = None,
+    outcome: Annotated[Text, option("COL", "What useful clusters differ on, as churn.")] = None,
+    value: Annotated[Text, option("COL", "What to add up by cluster, as revenue.")] = None,
+    by: Annotated[Texts, option("COLS", "Slice the result by each of these.")] = None,
+    id: Annotated[Texts, option("COLS", "The key, for --records and --truth-data.")] = None,
+    require: f.Require = None,
+    title: f.Title = None,
     metrics: f.Metrics = None,
     primary: Annotated[
-        Text, option("KEY", "Decides the verdict. Default: ari, or structure.")
+        Text, f.scoring("KEY", "Decides. Default: ari, outcome_explained or structure.")
     ] = None,
     min_difference: Annotated[
-        float | None, option("X", "A smaller lead is a tie. Default: 0.01.")
+        float | None, f.scoring("X", "A smaller lead is a tie. Default: 0.01.")
     ] = None,
     noise: f.Noise = None,
     noise_label: f.NoiseLabel = None,
     distance: Annotated[
-        Text, option("NAME", "euclidean (default), sqeuclidean, cosine, manhattan or precomputed.")
+        Text,
+        f.scoring("NAME", "euclidean (default), sqeuclidean, cosine, manhattan or precomputed."),
     ] = None,
-    scale: Annotated[Text, option("NAME", "Of the features: none (default) or standard.")] = None,
+    scale: Annotated[
+        Text, f.scoring("NAME", "Of the features: none (default) or standard.")
+    ] = None,
     silhouette_sample: Annotated[
-        int | None, option("ROWS", "Exact up to here, sampled beyond. Default: 50000.")
+        int | None, f.scoring("ROWS", "Exact up to here, sampled beyond. Default: 50000.")
     ] = None,
-    seed: Annotated[int | None, option("N", "For samples. Default: 0.")] = None,
-    projection: Annotated[bool, typer.Option(help="Plot a sample of individual rows.")] = True,
-    title: f.Title = None,
-    require: f.Require = None,
+    seed: Annotated[int | None, f.scoring("N", "For samples. Default: 0.")] = None,
+    truth_data: Annotated[Text, f.reading("DATA", "Another source that holds the truth.")] = None,
+    count: Annotated[Text, f.reading("COL", "How many items each row stands for.")] = None,
     where: f.Where = None,
     table: f.Table = None,
     separator: f.Separator = None,
@@ -106,6 +111,8 @@ def evaluate(
     json: f.Json = None,
     markdown: f.Markdown = None,
     no_html: f.NoHtml = False,
+    records: f.Records = None,
+    projection: f.Projection = True,
 ) -> None:
     """Score clusterings and say which to ship."""
     flags = dict(locals())

@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from clusterreport.errors import InputError
-from clusterreport.outputs import TABLES, PathLike, check_outputs, table_writer, write_files
+from clusterreport.outputs import (
+    TABLES,
+    PathLike,
+    check_outputs,
+    table_writer,
+    write_files,
+    write_text_table,
+)
 
 if TYPE_CHECKING:
     from clusterreport.api import Facade
@@ -29,6 +36,10 @@ def prepare_outputs(flags: dict[str, Any], *sources: object) -> "Callable[[Facad
     paths = {kind: path for kind, path in given.items() if path not in (None, STANDARD_OUTPUT)}
     if len(piped) > 1:
         raise InputError("Only one output can go to standard output (-). Give the others files.")
+    if given["records"] and not flags.get("id"):
+        from clusterreport.evaluation.records import NEEDS_ID
+
+        raise InputError(NEEDS_ID)
     writers = {kind: table_writer(path) for kind, path in paths.items() if kind in TABLES}
     check_outputs(paths.values(), [file for source in sources for file in input_files(source)])
 
@@ -36,11 +47,12 @@ def prepare_outputs(flags: dict[str, Any], *sources: object) -> "Callable[[Facad
         def content(kind: str) -> Any:
             if kind not in TABLES:
                 return getattr(result, f"to_{kind}")()
-            frame = getattr(result, kind)
-            return partial(writers[kind], frame) if kind in writers else frame.write_csv()
+            return partial(writers[kind], result._batches(kind))
 
-        text = "".join(map(content, piped))
+        text = "".join(content(kind) for kind in piped if kind not in TABLES)
         write_files({path: content(kind) for kind, path in paths.items()})
+        for kind in set(piped).intersection(TABLES):
+            write_text_table(result._batches(kind), sys.stdout.buffer)
         if piped:
             sys.stdout.buffer.write(text.encode(errors="replace"))
             sys.stdout.flush()

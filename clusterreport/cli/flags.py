@@ -28,29 +28,30 @@ def keywords(flags: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-_reading = partial(option, panel="Reading the source")
+reading = partial(option, panel="Reading the source")
+scoring = partial(option, panel="Scoring")
 _output = partial(option, "FILE", panel="Outputs")
 
 Text = str | None
 Texts = list[str] | None
 
 Metrics = Annotated[
-    Texts, option("KEYS", "Metrics to compute. Default: all that the input allows.")
+    Texts, scoring("KEYS", "Metrics to compute. Default: all that the input allows.")
 ]
-Noise = Annotated[Text, option("RULE", "Noise rows: cluster (default), drop or singletons.")]
-NoiseLabel = Annotated[Text, option("LABEL", "The label that means noise. Default: -1.")]
+Noise = Annotated[Text, scoring("RULE", "Noise rows: cluster (default), drop or singletons.")]
+NoiseLabel = Annotated[Text, scoring("LABEL", "The label that means noise. Default: -1.")]
 Title = Annotated[Text, option("TEXT", "The page's title. Default: the source's name.")]
 Require = Annotated[
     Texts, option("GATES", "Exit with 3 unless, say, 'ari>=0.8' or 'gmm:ari>=0.8'.")
 ]
 
-Where = Annotated[Text, _reading("SQL", "Keep the rows that pass this condition.")]
-Table = Annotated[Text, _reading("NAME", "The table, for a database URL.")]
-Separator = Annotated[Text, _reading("CHAR", "Of a text file, if it can't be told.")]
-Encoding = Annotated[Text, _reading("NAME", "Of a text file that isn't UTF-8.")]
-ColumnNames = Annotated[Texts, _reading("NAMES", "For a text file with no header.")]
-NullValues = Annotated[Texts, _reading("TEXTS", "Spellings of null in a text file.")]
-Sheet = Annotated[Text, _reading("NAME", "The sheet of an Excel workbook.")]
+Where = Annotated[Text, reading("SQL", "Keep the rows that pass this condition.")]
+Table = Annotated[Text, reading("NAME", "The table, for a database URL.")]
+Separator = Annotated[Text, reading("CHAR", "Of a text file, if it can't be told.")]
+Encoding = Annotated[Text, reading("NAME", "Of a text file that isn't UTF-8.")]
+ColumnNames = Annotated[Texts, reading("NAMES", "For a text file with no header.")]
+NullValues = Annotated[Texts, reading("TEXTS", "Spellings of null in a text file.")]
+Sheet = Annotated[Text, reading("NAME", "The sheet of an Excel workbook.")]
 
 Output = Annotated[str, _output("The HTML report. Default: report.html.", "--output", "-o")]
 Json = Annotated[Text, _output("The whole result; - is standard output.")]
@@ -58,3 +59,7 @@ Markdown = Annotated[Text, _output("A summary to paste.")]
 NoHtml = Annotated[bool, option("", "Skip the page.", "--no-html", panel="Outputs")]
 Mapped = Annotated[Text, _output("New cluster to old, as .csv or .parquet.")]
 Moved = Annotated[Text, _output("The ids that moved, as .csv or .parquet.")]
+Records = Annotated[Text, _output("A row for each id and clustering, as .csv or .parquet.")]
+Projection = Annotated[
+    bool, typer.Option(help="Show sampled rows, and rare words.", rich_help_panel="Outputs")
+]

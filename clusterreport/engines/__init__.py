@@ -20,7 +20,8 @@ from clusterreport.engines.features import (
     SampleRequest,
     Space,
     combined,
+    finite_points,
 )
 from clusterreport.engines.labels import WEIGHT, Labels
-from clusterreport.engines.protocol import Engine, Grouping
+from clusterreport.engines.protocol import PROBABILITY, Engine, Grouping, RowRequest, Term
 from clusterreport.engines.tables import Tables

@@ -39,6 +39,9 @@ def connect(
         id=options.id,
         features=options.features,
         count=options.count,
+        describe=options.describe,
+        outcome=options.outcome,
+        value=options.value,
     )
     joined = None
     if options.truth_data is None:

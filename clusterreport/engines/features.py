@@ -8,8 +8,11 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from clusterreport.engines.arrays import Bools, Floats, Ints
+from clusterreport.engines.geometry import silhouettes, squared_distances
+from clusterreport.parallel import blocks
 
 
 @dataclass(frozen=True)
@@ -121,6 +124,30 @@ class LinearSilhouette:
         centres = np.vstack([self.centres[self.is_cluster], alone[:, :width]])
         return centres, np.concatenate([self.spread[self.is_cluster], spread])
 
+    def of_rows(self, features: Floats, codes: Ints) -> tuple[Floats, Ints]:
+        """Return each row's silhouette, and the index in `targets` of the nearest other one.
+
+        A row that is alone in its cluster scores 0. One that is in none also has the index -1.
+        """
+        scores, nearest = np.zeros(len(features)), np.full(len(features), -1)
+        counting, width = np.flatnonzero(self.is_cluster[codes]), features.shape[1]
+        targets, spread = self.targets()
+        target_of = np.cumsum(self.is_cluster) - 1
+        for block in blocks(len(counting), max(2**17 // len(targets), 64)):
+            rows = counting[block]
+            points = self.space.apply(features[rows])
+            zero = points[:, width] if self.space.unit else 0.0
+            means = squared_distances(targets, points[:, :width]).T
+            means += spread
+            each = np.arange(len(rows))
+            own_cell, others = (each, target_of[codes[rows]]), self.items[codes[rows]] - 1
+            # A row is at distance 0 from itself, even a zero vector.
+            own = ((means[own_cell] + zero) * (others + 1) - 2 * zero) / np.maximum(others, 1)
+            means[own_cell] = np.inf
+            nearest[rows] = means.argmin(axis=1)
+            scores[rows] = silhouettes(own, means[each, nearest[rows]] + zero) * (others > 0)
+        return scores, nearest
+
 
 @dataclass(frozen=True)
 class FeatureRequest:
@@ -152,3 +179,16 @@ def combined(requests: Iterable[FeatureRequest]) -> FeatureRequest:
             earlier = whole.samples[name].rates if name in whole.samples else {}
             whole.samples[name] = replace(sample, rates={**earlier, **sample.rates})
     return whole
+
+
+def finite_points(features: pl.DataFrame) -> tuple[Floats, Bools]:
+    """Return a batch's features, or its embedding, as a matrix; and which rows are all finite."""
+    first = features.to_series()
+    if isinstance(first.dtype, pl.Array):
+        values = first.to_numpy().reshape(len(first), first.dtype.size)
+    else:
+        values = features.to_numpy(order="c")
+    finite = first.is_not_null().to_numpy()
+    if not np.isfinite(values).all():
+        finite = finite & np.isfinite(values).all(axis=1)
+    return np.ascontiguousarray(values, np.float64), finite

@@ -82,6 +82,12 @@ def regroup(counts: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
     return counts.lazy().group_by(columns).agg(pl.col(WEIGHT).sum()).collect()
 
 
+def tidy_sums(sums: pl.DataFrame, grouping: Sequence[str]) -> pl.DataFrame:
+    """Return an engine's sums as floats, with 0 for an empty sum, and no group of no items."""
+    floats = pl.exclude(*grouping).cast(pl.Float64).fill_null(0)
+    return sums.select(*grouping, floats).filter(pl.col(WEIGHT) > 0)
+
+
 def distinct_labels(counts: pl.DataFrame, column: str, noise_label: str | None) -> Labels:
     """Return the labels of one column of `counts`, in the same order whatever type holds them."""
     sizes = regroup(counts, [column])

@@ -1,7 +1,7 @@
 """The requests that an engine answers. A column is known by its name in a `Source`'s frame."""
 
-from collections.abc import Mapping, Sequence
-from typing import Protocol, Self
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal, NamedTuple, Protocol, Self
 
 import polars as pl
 
@@ -11,15 +11,43 @@ from clusterreport.engines.labels import Labels
 from clusterreport.sources.source import Columns, Origin
 
 Grouping = tuple[str, ...]
+ValueType = Literal["number", "boolean", "text", "date"]
 
 BEFORE, AFTER = SIDES = "before", "after"
 """The label columns of two joined exports."""
+
+
+PROBABILITY = "probability"
+"""In a sample, the column with each row's chance of being drawn. Past 1, it is certain."""
+
+
+class Term(NamedTuple):
+    """A column less `shift`, to some `power`; the power 0 counts the values that aren't missing.
+
+    With an `event`, the column counts as 1 where it has that text, and 0 elsewhere.
+    """
+
+    column: str
+    power: int = 1
+    shift: float = 0.0
+    event: str | None = None
+
+
+class RowRequest(NamedTuple):
+    """A row is drawn with its count times the highest of its clusters' `rates`, by label code."""
+
+    columns: Sequence[str]
+    labels: Mapping[str, Labels]
+    rates: Mapping[str, Floats]
+    seed: int
 
 
 class Engine(Protocol):
     origin: Origin
     columns: Columns
     embedding_width: int | None
+    feature_columns: list[str]
+    """The columns that hold the features, for `stream`."""
     matrix: Floats | None
     """Precomputed distances. A row's one feature is then its index in them."""
     rows: int | None
@@ -39,6 +67,22 @@ class Engine(Protocol):
     ) -> FeatureAnswer:
         """Return sums over, and samples of, the rows with finite features."""
 
+    def sums(
+        self,
+        groupings: Sequence[Grouping],
+        terms: Mapping[str, Term],
+        draw: RowRequest | None = None,
+    ) -> tuple[list[pl.DataFrame], pl.DataFrame]:
+        """Return, for each grouping, its labels with each term's weighted sum and the `WEIGHT`.
+
+        Also return the rows drawn, if any: their columns, label codes, `WEIGHT` and `PROBABILITY`.
+        """
+
+    def stream(self, columns: Sequence[str], description: str) -> Iterator[pl.DataFrame]:
+        """Yield these columns of every row that counts, in one batch or more."""
+
+    def type_of(self, column: str) -> ValueType: ...
+
     def holds_distances(self) -> bool:
         """Return whether the features are a square, symmetric matrix with a zero diagonal."""
 
@@ -51,7 +95,7 @@ class Engine(Protocol):
     def moved(self, later: Self, staying: pl.DataFrame) -> pl.DataFrame:
         """Return the ids and labels of the joined rows whose pair of labels isn't in `staying`.
 
-        Rows with a null label are left out. This is the one request that returns row ids.
+        Rows with a null label are left out.
         """
 
     def example_id(self) -> pl.DataFrame:

@@ -59,10 +59,14 @@ class Tables:
         if wanted := [g for g in dict.fromkeys(groupings) if self._covering(g) is None]:
             self.keep(self.engine.counts(wanted))
 
+    def counts(self, grouping: Grouping) -> pl.DataFrame:
+        """Return the counts of all rows."""
+        return regroup(self._source(grouping), grouping)
+
     def cells(self, grouping: Grouping) -> pl.DataFrame:
         """Return the counts of the rows that these columns all label, less dropped noise."""
         counts = self._source(grouping)
-        return regroup(counts.filter(map(self._is_scored, grouping)), grouping)
+        return regroup(counts.filter(map(self.is_scored, grouping)), grouping)
 
     def table(self, reference: str, column: str) -> Contingency | None:
         """Return one column against another, or None where no row has both labels."""
@@ -94,6 +98,10 @@ class Tables:
         cells = counts.select(WEIGHT, group=group, row=reference, column=column)
         return self._tables(cells, (reference, column), distinct=counts.width == 4)
 
+    def coded(self, table: pl.DataFrame, grouping: Grouping) -> pl.DataFrame:
+        """Return an engine's sums by label codes, in order, with null for a missing label."""
+        return table.with_columns(self._codes(table[column]) for column in grouping).sort(grouping)
+
     def within(self, columns: Iterable[str]) -> "Tables":
         """Return these tables over the rows that all of `columns` label; itself if that is all."""
         without = {}
@@ -104,7 +112,7 @@ class Tables:
         if not without:
             return self
         known = {
-            names: counts.filter(map(self._is_scored, without))
+            names: counts.filter(map(self.is_scored, without))
             for names, counts in self._counts.items()
             if names.issuperset(without)
         }
@@ -122,11 +130,11 @@ class Tables:
         return ((pairs[index], table) for index, table in found.items())
 
     def _tables(self, cells: pl.DataFrame, pair: Pair, distinct: bool) -> dict[int, Contingency]:
-        cells = cells.filter(map(self._is_scored, pair, ("row", "column")))
+        cells = cells.filter(map(self.is_scored, pair, ("row", "column")))
         cells = cells if distinct else regroup(cells, ("group", "row", "column"))
         return contingencies(cells, *map(self.singletons, pair))
 
-    def _is_scored(self, column: str, name: str | None = None) -> pl.Expr:
+    def is_scored(self, column: str, name: str | None = None) -> pl.Expr:
         # A comparison with a null code is null, which a filter leaves out too.
         dropped = self.dropped(column)
         return pl.col(name or column) != (-1 if dropped is None else dropped)

@@ -3,14 +3,16 @@
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 
+import numpy as np
 import polars as pl
 
-from clusterreport.engines import Tables
+from clusterreport.engines import WEIGHT, Tables, largest_first
 from clusterreport.errors import InputError
 from clusterreport.metrics import METRICS
 from clusterreport.metrics.measure import NO_ROWS, score_frame
 from clusterreport.metrics.scoring import Measures, score_tables, value_of
 from clusterreport.result.evaluation import (
+    SHARE,
     SMALL_SLICE,
     AgreementScore,
     NoiseEffect,
@@ -23,6 +25,7 @@ MAX_SLICES = 10_000
 
 _SMALL = f"Fewer than {SMALL_SLICE} rows: read it with care."
 _DATE = r"^\d{4}-(0[1-9]|1[0-2])(-\d\d([T ]\d\d:\d\d.*)?)?$"
+_MOST_SHARES = 30
 _NOTABLE_NOISE_EFFECT = 0.02
 
 
@@ -51,7 +54,39 @@ def slice_scores(tables: Tables, keys: Sequence[str], leading: Sequence[str]) ->
                     if measure.rows < SMALL_SLICE and measure.value is not None:
                         measure = measure._replace(reason="small_slice", note=_SMALL)
                     rows.append(((by_name, spelt[code], name, key), measure))
-    return score_frame(SliceScore, ("by", "slice", "clustering", "metric"), rows)
+    scored = score_frame(SliceScore, ("by", "slice", "clustering", "metric"), rows)
+    return scored.with_columns(cluster=None)
+
+
+def slice_shares(tables: Tables, fewest: int) -> pl.DataFrame:
+    """Return the share in each of the largest clusters, of each slice that has `fewest` rows."""
+    frames = [pl.DataFrame(schema=SliceScore.dtypes())]
+    for by, by_name in tables.engine.columns.slicers.items():
+        slices = tables.labels[by]
+        sizes = np.append(slices.sizes, slices.missing)
+        present = np.flatnonzero(sizes >= fewest)
+        for column, name in tables.clusterings.items():
+            codes = largest_first(tables.sizes(column), _MOST_SHARES)
+            cells = tables.counts((by, column)).filter(pl.col(column).is_in(codes))
+            row = cells[by].fill_null(len(slices)).to_numpy()
+            held, order = np.zeros((len(sizes), len(codes))), np.argsort(codes)
+            held[row, order[np.searchsorted(codes[order], cells[column])]] = cells[WEIGHT]
+            frame = {
+                "slice": slices.spell(present.repeat(len(codes))),
+                "cluster": tables.labels[column].spell(np.tile(codes, len(present))),
+                "value": (held[present] / sizes[present, None]).ravel(),
+                "rows": sizes[present].repeat(len(codes)),
+            }
+            small = pl.when(pl.col("rows") < SMALL_SLICE)
+            named = {"by": by_name, "clustering": name, "metric": SHARE, "exact": True}
+            frames.append(
+                pl.DataFrame(frame).with_columns(
+                    **{key: pl.lit(value) for key, value in named.items()},
+                    reason=small.then(pl.lit("small_slice")),
+                    note=small.then(pl.lit(_SMALL)),
+                )
+            )
+    return pl.concat(frames, how="diagonal")
 
 
 def agreement(tables: Tables, keys: Sequence[str]) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """One clustering's rows of the tables `clusters` and `profiles`."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from clusterreport.evaluation.diagnostics import Diagnosis
 from clusterreport.evaluation.features import FeatureScores
 from clusterreport.evaluation.refits import Method
 from clusterreport.metrics.scoring import Measures
-from clusterreport.result.evaluation import MAX_LISTED
+from clusterreport.result.evaluation import MAX_LISTED, ClusterRow
 
 
 def list_clusters(
@@ -20,6 +21,7 @@ def list_clusters(
     scores: Measures,
     diagnosis: Diagnosis | None,
     features: FeatureScores,
+    by_code: Mapping[str, Mapping[int, Any]],
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     column, engine = method.fits[0], tables.engine
     labels, sizes = tables.labels[column], tables.sizes(column)
@@ -42,10 +44,12 @@ def list_clusters(
         by_cluster["variance"] = partition.variances if engine.matrix is None else None
         for name, values in by_cluster.items():
             if values is not None:
-                known = np.where(partition.is_cluster, values, np.nan)
-                table[name] = pl.Series(known[codes], nan_to_null=True)
+                scored = np.where(partition.is_cluster, values, np.nan)
+                table[name] = pl.Series(scored[codes], nan_to_null=True)
         narrow = (engine.embedding_width or 0) <= profiles.MAX_PROFILED_EMBEDDING
         if narrow and engine.matrix is None:
             profile, words = profiles.profile(partition, codes, *features.overall)
             table["distinctive"] = pl.Series(map(words.get, codes.tolist()), dtype=pl.String)
+    for name, known in by_code.items():
+        table[name] = pl.Series(map(known.get, codes.tolist()), dtype=ClusterRow.dtypes()[name])
     return pl.DataFrame(table), profile

@@ -23,7 +23,7 @@ def labelling(tables: Tables, column: str) -> Labelling:
         largest=int(sizes.max(initial=0)),
         singletons=int((sizes == 1).sum()),
         fractional=not plain and _fractional(text),
-        lookalikes=() if plain else _lookalikes(text),
+        lookalikes=() if plain else lookalikes(text),
     )
 
 
@@ -32,7 +32,7 @@ def _fractional(text: pl.Series) -> bool:
     return not numbers.has_nulls() and bool((numbers % 1).fill_nan(0).ne(0).any())
 
 
-def _lookalikes(text: pl.Series) -> tuple[tuple[str, ...], ...]:
+def lookalikes(text: pl.Series) -> tuple[tuple[str, ...], ...]:
     folded = text.str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars()
     if folded.is_unique().all():
         return ()

@@ -1,6 +1,7 @@
 """Gathers the evidence for the verdict: every fit's primary score, on the rows that all label."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -8,13 +9,17 @@ import polars as pl
 
 from clusterreport.engines import WEIGHT, Contingency, Ints, Space, Tables
 from clusterreport.evaluation.contenders import NEARLY_ALL, Contender
+from clusterreport.evaluation.evidence import Evidence
 from clusterreport.evaluation.features import score_features
-from clusterreport.evaluation.verdict import Evidence, decide, single
+from clusterreport.evaluation.outcomes import OutcomeSums
+from clusterreport.evaluation.verdict import decide, single
 from clusterreport.metrics import METRICS
 from clusterreport.metrics.measure import NO_ROWS, Measure
+from clusterreport.metrics.numerics.outcome_cells import OutcomeCells
 from clusterreport.metrics.scoring import (
     FROM_FEATURES,
     FROM_LABELS,
+    FROM_OUTCOME,
     FROM_REFITS,
     INTERVALS,
     Measures,
@@ -40,6 +45,7 @@ def rank(
     primary: str,
     tables: Tables,
     space: Space | None,
+    outcome: OutcomeSums | None,
     options: EvaluateOptions,
 ) -> Verdict:
     """Return the verdict. `scores` are by label column, each on its own rows."""
@@ -56,6 +62,9 @@ def rank(
     )
     common = tables if each_on_its_own or len(methods) == 1 else tables.within(columns)
     known = {c: scores[c][key] for c in columns if common is tables and key in scores.get(c, ())}
+    if outcome and key in FROM_OUTCOME:
+        outcome = outcome if common is tables else outcome.on(common, columns)
+        known = {column: outcome.scores(common, column, [key])[key] for column in columns}
     known |= _score(key, [c for c in columns if c not in known], common, space, options)
 
     def contender(method: Scored) -> Contender:
@@ -66,7 +75,16 @@ def rank(
         stability = own["stability"].value if "stability" in own else None
         return Contender(method.clustering, method.clusters, measures, own[key].rows, stability)
 
+    @cache
+    def outcome_pairs(leader: str) -> dict[str, list[OutcomeCells]]:
+        assert outcome
+        return outcome.paired(common, leader, [own[0] for own in fits.values() if own[0] != leader])
+
     def paired(leader: str, second: str) -> Interval | None:
+        if outcome and key in FROM_OUTCOME:
+            lead = (known[fits[leader][0]].value or 0.0) - (known[fits[second][0]].value or 0.0)
+            first_cells, second_cells = outcome_pairs(fits[leader][0])[fits[second][0]]
+            return FROM_OUTCOME[key].lead(first_cells, second_cells, lead)
         if key not in INTERVALS or not INTERVALS[key].paired:
             return None
         grouping = (TRUTH, fits[leader][0], fits[second][0])
@@ -85,7 +103,14 @@ def rank(
         )
 
     truth, instead_of = tables.engine.columns.truth, METRICS[primary] if thin else None
-    evidence = Evidence(METRICS[key], [*map(contender, methods)], truth, aside, instead_of)
+    evidence = Evidence(
+        METRICS[key],
+        [*map(contender, methods)],
+        truth,
+        outcome.overview if outcome else None,
+        aside,
+        instead_of,
+    )
     return decide(evidence, options.min_difference, paired) if methods[1:] else single(evidence)
 
 

@@ -17,12 +17,21 @@ from clusterreport.evaluation.diagnostics import Diagnosis
 from clusterreport.evaluation.features import FeatureScores, score_features
 from clusterreport.evaluation.findings import findings
 from clusterreport.evaluation.labelling import labelling
+from clusterreport.evaluation.outcomes import outcome_terms, sum_outcome
 from clusterreport.evaluation.ranking import Scored, is_too_thin, rank
+from clusterreport.evaluation.records import Records
 from clusterreport.evaluation.refits import compare_fits
+from clusterreport.evaluation.segments.run import describe
 from clusterreport.gates import parse_rule
 from clusterreport.metrics.measure import score_frame
 from clusterreport.metrics.plan import Plan, plan_metrics
-from clusterreport.metrics.scoring import FROM_FEATURES, FROM_LABELS, FROM_REFITS, score_table
+from clusterreport.metrics.scoring import (
+    FROM_FEATURES,
+    FROM_LABELS,
+    FROM_OUTCOME,
+    FROM_REFITS,
+    score_table,
+)
 from clusterreport.options import EvaluateOptions
 from clusterreport.result import evaluation as model
 from clusterreport.result.base import Row, Score
@@ -33,8 +42,11 @@ from clusterreport.sources.sql import is_remote
 
 def run_evaluation(
     data: object, options: EvaluateOptions, gated: Iterable[str] = ()
-) -> model.EvaluationResult:
-    """Return the whole result. The `gated` metrics are computed whatever `options` lists."""
+) -> tuple[model.EvaluationResult, Records | None]:
+    """Return the whole result and, given an `id`, a way to list the records.
+
+    The `gated` metrics are computed whatever `options` lists.
+    """
     rules = [parse_rule(text) for text in options.require]
     gated = [*(rule.metric for rule in rules), *gated]
     plan_metrics(options, gated)
@@ -56,8 +68,19 @@ def run_evaluation(
 
     scores = {column: score_table(against_truth.get(column), label_keys) for column in names}
     effects = breakdowns.noise_effects(tables, leading[0], scores) if leading else {}
+    # Rules over the features must not be the only reason that rows leave a database.
+    fetches_rows = not is_remote(data) or "structure" in plan.keys
+    terms = outcome_terms(tables)
+    described = describe(tables, items, options, fetches_rows, terms)
+    outcome = sum_outcome(tables, terms, described.sums, options.fewest_shown)
     features = _score_features(tables, plan, options)
-    scores = {c: scores[c] | features.measures[c] | methods[names[c]].measures for c in names}
+    for column, name in names.items():
+        if outcome:
+            scores[column] |= outcome.scores(
+                tables, column, [k for k in plan.keys if k in FROM_OUTCOME]
+            )
+        scores[column] |= features.measures[column] | methods[name].measures
+    outcomes = {column: outcome.describe(tables, column) for column in names} if outcome else {}
     rows = [((names[c], key), measure) for c in names for key, measure in scores[c].items()]
     table = score_frame(Score, ("clustering", "metric"), rows)
 
@@ -73,12 +96,21 @@ def run_evaluation(
             noise_effect=effects.get(column),
             columns=() if own == (name,) else own,
             parts=next((m.gaps.parts for m in scores[column].values() if m.gaps), None),
+            telling=described.segments[column].telling,
+            outcome=outcomes[column][1] if outcome else None,
         )
         for column, name in names.items()
         for own in [tuple(columns.clusterings[fit] for fit in methods[name].fits)]
     )
     listings = {
-        name: list_clusters(tables, methods[name], scores[column], diagnoses.get(column), features)
+        name: list_clusters(
+            tables,
+            methods[name],
+            scores[column],
+            diagnoses.get(column),
+            features,
+            described.segments[column].by_code,
+        )
         for column, name in names.items()
     }
 
@@ -87,7 +119,7 @@ def run_evaluation(
     else:
         scored = [Scored(methods[c.name].fits, c, listings[c.name][0]) for c in clusterings]
         known = features.measures | scores
-        decision = rank(scored, known, plan.primary, tables, features.space, options)
+        decision = rank(scored, known, plan.primary, tables, features.space, outcome, options)
 
     sources = [source_info("data", engine.origin, engine.rows or 0)]
     if joined:
@@ -103,26 +135,42 @@ def run_evaluation(
         truth_join=model.TruthJoin(**joined[1]._asdict()) if joined else None,
         features=profiles.overview(engine, features, items),
         slicings=slicings,
-        slices=breakdowns.slice_scores(tables, label_keys, leading),
+        slices=breakdowns.slice_scores(tables, label_keys, leading)
+        if label_keys
+        else breakdowns.slice_shares(tables, options.fewest_shown),
         agreement=breakdowns.agreement(tables, plan.agreement),
         clusters=_stacked(model.ClusterRow, {name: own[0] for name, own in listings.items()}),
         profiles=_stacked(model.ProfileRow, {name: own[1] for name, own in listings.items()}),
         classes=_stacked(model.ClassRow, {names[c]: d.classes() for c, d in diagnoses.items()}),
+        descriptions=pl.concat(
+            _stacked(model.DescriptionRow, {name: frame})
+            for column, name in names.items()
+            for frame in (*outcomes.get(column, ())[:1], described.segments[column].descriptions)
+        ),
+        described=described.described,
+        sampled=described.sampled,
+        outcome=outcome.overview if outcome else None,
+        value=described.value,
         projection=profiles.project(features),
         gates=tuple(rule.check_score(table) for rule in rules),
         provenance=provenance("evaluate", [data], sources, options),
     )
     # These two read a finished result, and no rows.
-    return result.model_copy(update={"findings": findings(result), "checks": checks(result)})
+    result = result.model_copy(update={"findings": findings(result), "checks": checks(result)})
+    empty = frozenset(one.name for one in result.described if one.kind == "empty")
+    return result, Records(tables, features.partitions, diagnoses, empty) if columns.id else None
 
 
 def _groupings(columns: Columns) -> list[Grouping]:
     """Return all the counts that the first pass should take."""
     pairs: list[Grouping] = list(combinations(columns.clusterings, 2))
-    if columns.truth is None:
-        return pairs or [tuple(columns.clusterings)]
-    scored = [(TRUTH, column) for column in columns.clusterings]
-    return [*scored, *pairs, *((by, *pair) for by in columns.slicers for pair in scored)]
+    truth = () if columns.truth is None else (TRUTH,)
+    each = [(*truth, column) for column in columns.clusterings]
+    return [
+        *(each if truth or not pairs else []),
+        *pairs,
+        *((by, *one) for by in columns.slicers for one in each),
+    ]
 
 
 def _usable_items(

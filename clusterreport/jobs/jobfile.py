@@ -11,13 +11,14 @@ from typing import Annotated, Any, Final, NamedTuple, TypeVar
 from pydantic import BeforeValidator, Field
 
 from clusterreport.errors import InputError, did_you_mean
+from clusterreport.evaluation.records import NEEDS_ID
 from clusterreport.gates import Rule, clustering_named, parse_rule
 from clusterreport.jobs.gating import GateTable, against_previous, rules_of
 from clusterreport.jobs.paths import JobPaths, is_dated
 from clusterreport.metrics import METRICS
 from clusterreport.metrics.plan import plan_metrics
 from clusterreport.options import CompareOptions, EvaluateOptions, Names, Options
-from clusterreport.outputs import TABLES
+from clusterreport.outputs import OF_COMPARISON
 from clusterreport.sources.names import may_expand
 
 FORMAT: Final = 1
@@ -63,6 +64,7 @@ class _Output(Options):
     markdown: str | None = None
     mapping: str | None = None
     moved: str | None = None
+    records: str | None = None
 
 
 class Output(NamedTuple):
@@ -139,8 +141,10 @@ def _job(file: Path, stored: dict[str, Any], paths: JobPaths) -> Job:
             _check_rule(added[0], evaluate, compare, following)
     with _within("[output]"):
         given = _parse(_Output, top.output).model_dump(by_alias=True, exclude_none=True)
-        if not compare and (tables := sorted(given.keys() & set(TABLES))):
+        if not compare and (tables := sorted(given.keys() & set(OF_COMPARISON))):
             raise InputError(f"{tables[0]!r} needs a [compare] table, with the 'id' column.")
+        if "records" in given and not evaluate.id:
+            raise InputError(f"{NEEDS_ID} Set it in [evaluate].")
         outputs = [Output(k, paths.target(text, k), is_dated(text)) for k, text in given.items()]
     return Job(
         file=file,

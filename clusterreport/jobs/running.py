@@ -38,7 +38,8 @@ def _run(job: Job, say: Say) -> tuple[EvaluationResult, list[PathLike]]:
     history = History(job.history)
     _check_targets(job, history)
     stamps = _stamps(job)
-    result = _presented(job, run_evaluation(job.data, job.evaluate, job.gated(in_comparison=False)))
+    result, records = run_evaluation(job.data, job.evaluate, job.gated(in_comparison=False))
+    result = _presented(job, result)
     source = result.provenance.sources[0]
     with history.opened(job.as_of, say):
         earlier = [record for day, record in history.records.items() if day < job.as_of]
@@ -67,9 +68,11 @@ def _run(job: Job, say: Say) -> tuple[EvaluationResult, list[PathLike]]:
         }
         files: dict[PathLike, str | Writer] = {}
         for kind, path, _ in _due(job, history, say):
-            if snapshots and kind in TABLES:
+            if records and kind == "records":
+                files[path] = partial(table_writer(path), records.batches())
+            elif snapshots and kind in TABLES:
                 frame = snapshots.table(kind, references["previous"])
-                files[path] = partial(table_writer(path), frame)
+                files[path] = partial(table_writer(path), [frame])
             else:
                 files[path] = texts[kind]
         stored = {

@@ -8,6 +8,7 @@ from clusterreport.metrics import (
     dbcv,
     information,
     matching,
+    outcome,
     pairs,
     silhouette,
     stability,
@@ -30,6 +31,7 @@ FAMILIES: dict[Family, FamilyInfo] = {
         "With clusters lined up against classes, how many rows are in the right place?",
         "truth",
     ),
+    "outcome": FamilyInfo("Outcome", "Do the clusters differ on what you care about?", "outcome"),
     "intrinsic": FamilyInfo(
         "Shape",
         "Are the clusters tight and well apart? These intrinsic metrics need no labels.",
@@ -49,6 +51,7 @@ METRICS: dict[str, Metric] = {
         pairs,
         information,
         matching,
+        outcome,
         structure,
         silhouette,
         variance,

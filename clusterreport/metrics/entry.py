@@ -6,11 +6,12 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from clusterreport.engines import Contingency, FeatureAnswer, FeatureRequest
 from clusterreport.metrics.measure import Measure
+from clusterreport.metrics.numerics.outcome_cells import OutcomeCells
 from clusterreport.metrics.partition import Partition
-from clusterreport.metrics.uncertainty.intervals import NO_METHOD, IntervalMethod
+from clusterreport.metrics.uncertainty.intervals import NO_METHOD, Interval, IntervalMethod
 
-Family = Literal["pairs", "information", "matching", "intrinsic", "refits", "change"]
-Need = Literal["truth", "features", "refits", "two clusterings"]
+Family = Literal["pairs", "information", "matching", "outcome", "intrinsic", "refits", "change"]
+Need = Literal["truth", "outcome", "features", "refits", "two clusterings"]
 
 Outcome = TypeVar("Outcome")
 
@@ -90,6 +91,16 @@ class FromRefits:
     winner: str
 
 
+@dataclass(frozen=True)
+class FromOutcome:
+    """A metric of an outcome's sums by cluster. `lead` gives the interval of a lead on another."""
+
+    score: Callable[[OutcomeCells], Measure]
+    lead: Callable[[OutcomeCells, OutcomeCells, float], Interval]
+    winner: str
+    """What a verdict says of the winner, with {} for the outcome's name."""
+
+
 def each(
     score: Callable[[Partition, FeatureAnswer], float | Measure],
 ) -> Callable[[Sequence[Partition], FeatureAnswer], list[float | Measure]]:
@@ -109,7 +120,7 @@ class Metric:
     name: str
     short: str
     family: Family
-    scoring: FromLabels | FromFeatures | FromRefits
+    scoring: FromLabels | FromFeatures | FromOutcome | FromRefits
     meaning: str
     formula: str
     mathml: str

@@ -13,6 +13,7 @@ from clusterreport.sources.source import Columns
 
 _REMEDIES: dict[Need, str] = {
     "truth": "reference labels: name their column with 'truth'",
+    "outcome": "an outcome: name its column with 'outcome'",
     "features": "the features: name their columns with 'features'",
     "refits": "refits: give a method several columns in 'pred', as in kmeans=km_s*",
     "two clusterings": "two exports: use 'compare'",
@@ -44,13 +45,14 @@ def plan_metrics(
     remedies = {key: _REMEDIES[FAMILIES[metric.family].needs] for key, metric in METRICS.items()}
     if isinstance(options, CompareOptions):
         allowed = list(of_two)
-        for key in needing("features", "refits"):
+        for key in needing("outcome", "features", "refits"):
             remedies[key] = f"{FAMILIES[METRICS[key].family].needs}, so use 'evaluate' for it"
         usable = chosen or allowed
     else:
         several, refits = _methods(options, columns)
         given: dict[Need, bool] = {
             "truth": options.truth is not None,
+            "outcome": options.outcome is not None,
             "features": bool(options.features),
             "refits": refits,
         }
@@ -61,7 +63,7 @@ def plan_metrics(
                 remedies[key] = "the features themselves, and not a matrix of distances"
         between = of_two if several else ()
         usable = [key for key in chosen or _defaults(options, remote) if key in allowed]
-        preferred = ["ari"] if given["truth"] else ["structure", "silhouette"]
+        preferred = ["ari"] if given["truth"] else [*needing("outcome"), "structure", "silhouette"]
         # A method can make the same poor cut each time, so stability decides only when told to.
         others = [key for key in usable if chosen or key not in needing("refits")]
         fallback = next((key for key in (*preferred, *others) if key in usable), None)
@@ -71,15 +73,6 @@ def plan_metrics(
         if key not in allowed:
             raise InputError(f"The metric {key!r} needs {remedies[key]}.")
     keys = [key for key in METRICS if key in usable or key in needed]
-    if isinstance(options, EvaluateOptions) and options.by:
-        if options.truth is None:
-            raise InputError(
-                "'by' slices the scores against reference labels, so it needs 'truth'."
-            )
-        if not set(keys).intersection(of_two):
-            raise InputError(
-                "'by' slices label scores, but 'metrics' lists none. Add one, such as 'ari'."
-            )
     agreed = {*(chosen or of_two), "ari", "moved_share"}
     return Plan(keys, [key for key in between if key in agreed], primary)
 

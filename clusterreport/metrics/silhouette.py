@@ -37,22 +37,22 @@ def _sample_name(one: Partition) -> str:
     return f"silhouette of {one.column}"
 
 
-def _is_linear(one: Partition) -> bool:
+def is_linear(one: Partition) -> bool:
     return one.options.distance in ("sqeuclidean", "cosine")
 
 
-def _is_tiled(one: Partition) -> bool:
+def is_tiled(one: Partition) -> bool:
     few = one.rows <= one.options.silhouette_sample or one.options.distance == "precomputed"
-    return few and not _is_linear(one)
+    return few and not is_linear(one)
 
 
-def _refusal(one: Partition) -> Measure | None:
-    if _is_linear(one):
+def refusal(one: Partition) -> Measure | None:
+    if is_linear(one):
         return one.past_limits(one.rows)
     size = one.options.silhouette_sample
     if min(one.rows, size) * len(one.space.origin) > partition.MAX_SAMPLED:
         return TOO_LARGE_A_SAMPLE
-    if _is_tiled(one):
+    if is_tiled(one):
         return None
     needed = np.minimum(one.moments.rows[one.clusters], estimated.FEWEST_PER_CLUSTER).sum()
     thin = _too_thin(one, f"for {len(one.clusters):,} clusters, which need {needed:,}")
@@ -68,11 +68,11 @@ def _too_thin(one: Partition, purpose: str) -> Measure:
 
 
 def _needs(one: Partition) -> FeatureRequest:
-    if _refusal(one):
+    if refusal(one):
         return FeatureRequest()
-    if _is_linear(one):
-        return FeatureRequest(silhouettes={one.column: _linear(one)})
-    if _is_tiled(one):
+    if is_linear(one):
+        return FeatureRequest(silhouettes={one.column: linear(one)})
+    if is_tiled(one):
         every = SampleRequest({one.column: np.where(one.is_scored, np.inf, 0)})
         return FeatureRequest(samples={_EVERY_ROW: every})
     rows, items = one.moments.rows[one.clusters], one.moments.items[one.clusters]
@@ -82,7 +82,7 @@ def _needs(one: Partition) -> FeatureRequest:
     return FeatureRequest(centres={one.column: one.centres}, samples={_sample_name(one): sample})
 
 
-def _linear(one: Partition) -> LinearSilhouette:
+def linear(one: Partition) -> LinearSilhouette:
     space, alone, width = one.space, one.singletons.points, len(one.space.origin)
     if one.options.distance == "sqeuclidean":
         items = one.moments.items
@@ -97,12 +97,12 @@ def _linear(one: Partition) -> LinearSilhouette:
 
 
 def _score(partitions: Sequence[Partition], answer: FeatureAnswer) -> list[Measure]:
-    tiled = [one for one in partitions if _is_tiled(one) and not _refusal(one)]
+    tiled = [one for one in partitions if is_tiled(one) and not refusal(one)]
     sums = answer.silhouettes | (_by_tiles(tiled, answer.samples[_EVERY_ROW]) if tiled else {})
     return [
         _from_sums(one, sums[one.column])
         if one.column in sums
-        else _refusal(one) or _estimate(one, answer.samples[_sample_name(one)])
+        else refusal(one) or _estimate(one, answer.samples[_sample_name(one)])
         for one in partitions
     ]
 

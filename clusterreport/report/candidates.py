@@ -50,7 +50,13 @@ def ranked_candidates(result: EvaluationResult) -> list[Candidate]:
     """Return the clusterings, best first. All are leaders if each can have its own colour."""
     names = [one.name for one in result.ranked]
     leaders = names[:LEADERS] if len(names) > len(PALETTE) else names
-    colours = dict(zip(dict.fromkeys([*leaders, second_opinion(result)]), PALETTE, strict=False))
+    colours = dict(
+        zip(
+            dict.fromkeys([*leaders, second_opinion(result) or result.verdict.simplest]),
+            PALETTE,
+            strict=False,
+        )
+    )
     return [
         Candidate(
             one.name,

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
+from clusterreport.report.candidates import Candidate
 from clusterreport.report.scorecard import Line
+from clusterreport.report.segments import described_first, has_segments, sampling_note, segments
 from clusterreport.report.summary import (
     TOP_FINDINGS,
     Summary,
@@ -16,18 +18,23 @@ from clusterreport.report.summary import (
 from clusterreport.result.comparison import ComparisonResult
 from clusterreport.result.evaluation import EvaluationResult
 from clusterreport.result.stored import AnyResult
-from clusterreport.text import count, counted, joined, label
+from clusterreport.text import amount, count, counted, joined, label, percent
 
 _WIDTH = 80
 _NAME_WIDTH = 18
 _LISTED = 6
+_SEGMENTS = 12
 
 
 class Column(NamedTuple):
-    """A column of a table: its head, then its cells. `best` has the indexes of those to mark."""
+    """A column of a table: its head, then its cells. `best` has the indexes of those to mark.
+
+    A column of `prose` is set flush left, as the first always is.
+    """
 
     texts: list[str]
     best: Sequence[int] = ()
+    prose: bool = False
 
 
 class Digest(NamedTuple):
@@ -54,6 +61,9 @@ def digest_of(result: AnyResult) -> Digest:
         key += [f"{m.short}: {m.name}" for line in lines if (m := line.metric).short.isupper()]
     else:
         tables = [_by_metric(lines)] if lines else []
+    if isinstance(result, EvaluationResult) and has_segments(result):
+        tables.append(_segments(result, described_first(result, summary.candidates)[0]))
+        key += filter(None, [sampling_note(result).removesuffix(".")])
     lists = {"Worth knowing": _first([f.text for f in result.findings], TOP_FINDINGS + 1)}
     if isinstance(result, ComparisonResult):
         heading = "Other changes" if result.findings else "What changed"
@@ -103,6 +113,40 @@ def _unscored(lines: Sequence[Line]) -> list[str]:
 
 def _arrow(line: Line) -> str:
     return "" if line.metric.higher_is_better else " ↓"
+
+
+def _segments(result: EvaluationResult, candidate: Candidate) -> list[Column]:
+    shown = segments(result, candidate, _SEGMENTS)
+    rows = [one.row for one in shown]
+    columns = [
+        Column(
+            [
+                label(candidate.name, _NAME_WIDTH),
+                *(label(candidate.cluster_name(r["cluster"]), _NAME_WIDTH) for r in rows),
+            ]
+        ),
+        Column(["Rows", *(percent(row["share"]) for row in rows)]),
+    ]
+    if result.value:
+        values = (
+            amount(r["value_total"]) if r["value_share"] is None else percent(r["value_share"])
+            for r in rows
+        )
+        columns.append(Column([label(result.value.name, _NAME_WIDTH), *values]))
+    if result.outcome:
+        figures = (one.outcome + f" ({one.interval})" * bool(one.interval) for one in shown)
+        columns.append(Column([label(result.outcome.label, 2 * _NAME_WIDTH), *figures]))
+    who = [
+        f"{r['rule']} (finds {percent(r['rule_recall'])}, {percent(r['rule_precision'])} right)"
+        if r["rule"]
+        else r["distinctive"] or ""
+        for r in rows
+    ]
+    columns += [Column(["Who", *who], prose=True)] * any(who)
+    if others := candidate.cluster_count - sum(not row["noise"] for row in rows):
+        for column in columns:
+            column.texts.append(f"{others:,} more" if column is columns[0] else "")
+    return columns
 
 
 def _by_metric(lines: Sequence[Line]) -> list[Column]:

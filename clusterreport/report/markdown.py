@@ -39,9 +39,10 @@ def _bullets(items: list[str]) -> str:
 
 def _table(table: list[Column]) -> str:
     columns: list[list[str]] = []
-    for texts, best in table:
+    for texts, best, prose in table:
+        right = bool(columns) and not prose
         cells = [f"**{_escape(t)}**" if i in best else _escape(t) for i, t in enumerate(texts)]
         width = max(3, *map(len, cells))
-        cells.insert(1, "-" * (width - 1) + (":" if columns else "-"))
-        columns.append([cell.rjust(width) if columns else cell.ljust(width) for cell in cells])
+        cells.insert(1, "-" * (width - 1) + (":" if right else "-"))
+        columns.append([cell.rjust(width) if right else cell.ljust(width) for cell in cells])
     return "\n".join(f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))

@@ -90,6 +90,8 @@ def _facts(result: EvaluationResult) -> list[str]:
         facts.append(f"truth: {label(truth.name)} ({counted(truth.clusters, 'class')})")
     else:
         facts.append("no truth")
+    if result.outcome:
+        facts.append(f"outcome: {label(result.outcome.name)}")
     if result.settings.distance == "precomputed":
         facts.append("precomputed distances")
     elif features := result.features:

@@ -43,9 +43,11 @@ def _bullets(items: list[str]) -> Table:
 
 def _table(columns: list[Column]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for index, (texts, _) in enumerate(columns):
-        table.add_column(_text(texts[0]), justify="right" if index else "left", overflow="fold")
+    for index, (texts, _, prose) in enumerate(columns):
+        table.add_column(
+            _text(texts[0]), justify="right" if index and not prose else "left", overflow="fold"
+        )
     for row in range(1, len(columns[0].texts)):
-        cells = [(texts[row], row in best) for texts, best in columns]
+        cells = [(texts[row], row in best) for texts, best, _ in columns]
         table.add_row(*(_text(f"*{text}", "bold") if best else _text(text) for text, best in cells))
     return table

@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 import polars as pl
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from clusterreport.options import noise_clusters
 from clusterreport.result.base import (
@@ -19,19 +19,29 @@ from clusterreport.result.base import (
     with_headline,
 )
 from clusterreport.result.run import Run
+from clusterreport.text import shortened
 
 MAX_LISTED = 20_000
 """The per-cluster and per-class tables list this many of the largest, for each clustering."""
+
+SHARE = "share"
+"""The `metric` of a slice that has no score."""
+
+SIGNIFICANT = 0.05
 
 SMALL_SLICE = 100
 """A slice with fewer scored rows is marked as small."""
 
 
 class SliceScore(Score):
-    """`slice` is null for the rows where `by` is. A small slice has the reason `small_slice`."""
+    """`slice` is null for the rows where `by` is. A small slice has the reason `small_slice`.
+
+    Where there is no label score, the `metric` is `share`: that of the slice's `rows` in `cluster`.
+    """
 
     by: str
     slice: str | None
+    cluster: str | None = None
 
 
 class AgreementScore(Score):
@@ -46,6 +56,7 @@ class ClusterRow(Row):
     `variance` is the mean squared distance to the centroid; `distinctive` names the features
     that set the cluster apart, in words. `gap` says whether a gap parts it from `nearest`, the
     cluster that it is least parted from. `jaccard` is its mean best overlap with each other refit.
+    `rule` is a SQL condition, with its precision and recall on rows that it wasn't fitted to.
     """
 
     clustering: str
@@ -61,6 +72,11 @@ class ClusterRow(Row):
     nearest: str | None = None
     gap: bool | None = None
     jaccard: float | None = None
+    value_total: float | None = None
+    value_share: float | None = None
+    rule: str | None = None
+    rule_precision: float | None = None
+    rule_recall: float | None = None
 
 
 class ClassRow(Row):
@@ -90,6 +106,67 @@ class ProfileRow(Row):
     mean: float
     overall: float
     z: float
+
+
+class DescriptionRow(Row):
+    """A `median` or `mean`, the `share` of a `level`, or that of texts with the `word` `level`.
+
+    Missing values are left out. `overall` is the same figure for all rows. `low` and `high` are a
+    95% interval. A date's median is in days since 1970, with the date as its `level`.
+    """
+
+    clustering: str
+    cluster: str
+    column: str
+    statistic: str
+    level: str | None
+    value: float
+    overall: float
+    low: float | None
+    high: float | None
+
+
+class Described(Model):
+    """A column of `describe`. An `id`, or one with no usable value (`empty`), is set aside.
+
+    `doubt` says why a column of strings may have been meant otherwise.
+    """
+
+    name: str
+    kind: Literal["number", "date", "boolean", "category", "text", "id", "empty"]
+    missing: int
+    doubt: str | None
+
+
+class Outcome(Model):
+    """A `rate` has only the values 0 and 1, or is the share of rows with the word `event`."""
+
+    name: str
+    event: str | None
+    rate: bool
+    rows: int
+    mean: float | None
+
+    @property
+    def label(self) -> str:
+        """The name, with the event unless that goes without saying."""
+        plain = self.event is None or self.event.casefold() in ("true", "yes", "y", "t")
+        return shortened(self.name) + ("" if plain else f" “{shortened(self.event or '')}”")
+
+
+class OutcomeRange(Model):
+    """`p_value` tests for any difference between clusters. `text` gives their range."""
+
+    p_value: float
+    text: str
+
+
+class Value(Model):
+    """`total` is over all rows. The `missing` ones count as 0."""
+
+    name: str
+    total: float
+    missing: int
 
 
 class Heatmap(Model):
@@ -158,11 +235,15 @@ class Clustering(Labelling):
 
     `columns` are those that `pred` gave this name to; the first is the one shown. `parts` is the
     number of groups left once clusters with no gap between them are joined, or null if untested.
+    `telling` has the described columns, best first, with the share of the clusters' entropy that
+    each one removes.
     """
 
     noise: int
     columns: tuple[str, ...] = ()
     parts: int | None = None
+    telling: dict[str, float] = Field(default_factory=dict)
+    outcome: OutcomeRange | None = None
     above_chance: bool | None = None
     pairs: PairCounts | None = None
     entropies: Entropies | None = None
@@ -234,6 +315,7 @@ class Verdict(Model):
     `low` and `high` are the margin's paired 95% interval, or null where it is untested. The
     first sentence of `text` is the answer; the rest supports it. `standings` has the ranking's
     scores where they differ from the table's. Those `set_aside` are nearly all noise, and unranked.
+    In a tie on an outcome, `simplest` has the fewest clusters of those level with the first.
     """
 
     status: Literal["winner", "tie", "single", "undecidable"]
@@ -246,6 +328,7 @@ class Verdict(Model):
     rows: int
     standings: tuple[Standing, ...] = ()
     set_aside: tuple[str, ...] = ()
+    simplest: str | None = None
     headline: Headline
     text: str
 
@@ -265,7 +348,10 @@ class Check(Model):
 
 
 class EvaluationResult(Result):
-    """`rows` counts items: with `count`, a row of the source stands for several."""
+    """`rows` counts items: with `count`, a row of the source stands for several.
+
+    `sampled` is the number of rows behind medians, words and rules, if that is not all of them.
+    """
 
     kind: Literal["evaluation"] = "evaluation"
     rows: int
@@ -280,6 +366,13 @@ class EvaluationResult(Result):
     clusters: Annotated[pl.DataFrame, TableOf(ClusterRow)]
     classes: Annotated[pl.DataFrame, TableOf(ClassRow)]
     profiles: Annotated[pl.DataFrame, TableOf(ProfileRow)]
+    descriptions: Annotated[pl.DataFrame, TableOf(DescriptionRow)] = Field(
+        default_factory=lambda: pl.DataFrame(schema=DescriptionRow.dtypes())
+    )
+    described: tuple[Described, ...] = ()
+    sampled: int | None = None
+    outcome: Outcome | None = None
+    value: Value | None = None
     projection: Projection | None = None
     checks: tuple[Check, ...] = ()
     run: Run | None = None

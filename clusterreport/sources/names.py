@@ -38,6 +38,9 @@ def resolve(columns: Columns, available: Sequence[str], location: str) -> Column
         id=each(columns.id),
         count=one(columns.count),
         features=each(filter(stands_for_one, columns.features)),
+        describe=each(filter(stands_for_one, columns.describe)),
+        outcome=one(columns.outcome),
+        value=one(columns.value),
     )
     pred: list[str] = []
     methods: list[str] = []
@@ -49,9 +52,16 @@ def resolve(columns: Columns, available: Sequence[str], location: str) -> Column
         methods += [method or column for column in found]
     if clash := {method for method, _ in entries}.intersection(unnamed):
         raise InputError(f"In 'pred', {clash.pop()!r} is both a column and a method. Rename one.")
-    labels = replace(named, pred=tuple(pred), methods=tuple(methods), features=())
+    labels = replace(named, pred=tuple(pred), methods=tuple(methods), features=(), describe=())
     features = [column for name in columns.features for column in expanded(name, labels.names)]
-    return replace(labels, features=tuple(dict.fromkeys(features)))
+    # What is scored, sliced by or added up may describe the clusters too.
+    taken = replace(labels, by=(), value=None).names
+    describe = [column for name in columns.describe for column in expanded(name, taken)]
+    return replace(
+        labels,
+        features=tuple(dict.fromkeys(features)),
+        describe=tuple(name for name in dict.fromkeys(describe) if name != labels.outcome),
+    )
 
 
 def _split(entry: str, available: Sequence[str]) -> tuple[str | None, str]:

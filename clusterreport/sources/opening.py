@@ -18,11 +18,14 @@ from clusterreport.sources.names import find, resolve
 from clusterreport.sources.source import (
     COUNT,
     EMBEDDING,
+    OUTCOME,
     SCAN_ERRORS,
+    VALUE,
     Columns,
     Source,
     diagnosed,
     feature_columns,
+    not_an_outcome,
 )
 from clusterreport.sources.table import (
     Rows,
@@ -32,7 +35,7 @@ from clusterreport.sources.table import (
     refuse_options,
     unreadable,
 )
-from clusterreport.sources.text import text_label, text_numbers
+from clusterreport.sources.text import text_label, text_numbers, text_value
 from clusterreport.sources.where import is_row_by_row, row_filter, where_names
 
 ROWS_FOR_GUESSING = 1_000
@@ -57,6 +60,9 @@ def open_source(data: object, columns: Columns, reading: Reading) -> Source:
         wanted = columns.labels | columns.keys
         labels = {n: _label(rows, n, schema[n], location) for n in dict.fromkeys(wanted.values())}
         typed = {fixed: labels[name] for fixed, name in wanted.items()}
+        typed |= {fixed: _described(rows, n, schema[n]) for fixed, n in columns.described.items()}
+        if columns.outcome is not None:
+            typed[OUTCOME] = _outcome(rows, columns.outcome, schema[columns.outcome], location)
         whole, keep = rows.frame, row_filter(rows, reading.where, location)
         rows = replace(rows, frame=keep(whole))
         width = None
@@ -65,12 +71,14 @@ def open_source(data: object, columns: Columns, reading: Reading) -> Source:
             checks.append(partial(check_widths, rows.frame, vectors, features[0], location))
             typed[EMBEDDING], width = as_embedding(rows.frame, vectors, features[0], location)
             features = ()
-        counts = () if columns.count is None else (columns.count,)
-        numbers = _numbers(rows, list(dict.fromkeys(features + counts)), location)
+        summed = [name for name in (columns.count, columns.value) if name is not None]
+        numbers = _numbers(rows, list(dict.fromkeys([*features, *summed])), location)
         floats = [numbers[name].cast(pl.Float64) for name in features]
         typed |= dict(zip(feature_columns(len(features)), floats, strict=True))
         if columns.count is not None:
             typed[COUNT] = numbers[columns.count]
+        if columns.value is not None:
+            typed[VALUE] = numbers[columns.value].cast(pl.Float64)
 
     def in_slices(size: int) -> Iterator[pl.LazyFrame]:
         return (keep(one).select(**typed) for one in slices(whole, size, table.files, table.origin))
@@ -130,6 +138,26 @@ def _label(rows: Rows, name: str, dtype: pl.DataType, location: str) -> pl.Expr:
     if dtype in (pl.Categorical, pl.Enum, pl.Null):
         return column(name).cast(pl.String)
     return column(name)
+
+
+def _described(rows: Rows, name: str, dtype: pl.DataType) -> pl.Expr:
+    if name in rows.text:
+        # A code such as 01234 is no number.
+        padded = rows.frame.select(column(name).str.contains("^0[0-9]+$").any()).collect().item()
+        return column(name) if padded else text_value(rows, name)
+    if dtype.is_numeric() or dtype in (pl.Boolean, pl.Date, pl.Datetime):
+        return column(name)
+    if dtype in (pl.String, pl.Categorical, pl.Enum):
+        return column(name).cast(pl.String)
+    return pl.lit(None, pl.String)
+
+
+def _outcome(rows: Rows, name: str, dtype: pl.DataType, location: str) -> pl.Expr:
+    values = _described(rows, name, dtype)
+    (found,) = rows.frame.select(values).collect_schema().dtypes()
+    if found.is_temporal() or dtype.is_temporal() or dtype.is_nested():
+        raise not_an_outcome(name, location, dtype if dtype != pl.String else found)
+    return values.cast(pl.Float64) if found.is_numeric() else values
 
 
 def _numbers(rows: Rows, names: Sequence[str], location: str) -> dict[str, pl.Expr]:

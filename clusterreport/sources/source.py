@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from clusterreport.errors import InputError
 
 TRUTH, COUNT, EMBEDDING = "truth", "count", "embedding"
+OUTCOME, VALUE = "outcome", "value"
 ONLY_CLUSTERING = "pred_0"
 
 SCAN_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
@@ -36,6 +37,11 @@ class Columns:
     id: tuple[str, ...] = ()
     features: tuple[str, ...] = ()
     count: str | None = None
+    describe: tuple[str, ...] = ()
+    outcome: str | None = None
+    value: str | None = None
+    flags: tuple[str, ...] = ()
+    """The features that a database holds as booleans, and so won't compare with a number."""
 
     @cached_property
     def clusterings(self) -> dict[str, str]:
@@ -61,11 +67,21 @@ class Columns:
     def keys(self) -> dict[str, str]:
         return {f"id_{index}": name for index, name in enumerate(self.id)}
 
+    @cached_property
+    def described(self) -> dict[str, str]:
+        return {f"described_{index}": name for index, name in enumerate(self.describe)}
+
+    @cached_property
+    def users(self) -> dict[str, str]:
+        """Every column but the features."""
+        lone = {COUNT: self.count, OUTCOME: self.outcome, VALUE: self.value}
+        given = {fixed: name for fixed, name in lone.items() if name is not None}
+        return self.labels | self.keys | self.described | given
+
     @property
     def names(self) -> list[str]:
         """The user's name of every column, once each."""
-        count = () if self.count is None else (self.count,)
-        return list(dict.fromkeys((*self.labels.values(), *self.id, *self.features, *count)))
+        return list(dict.fromkeys((*self.users.values(), *self.features)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +107,8 @@ class Source:
       Equal values are equal labels, and a missing one is null, never NaN.
     - `feature_columns` as Float64; or `EMBEDDING`, an Array of Float32 or Float64.
     - `COUNT`, in a numeric type, where asked for. Its values are checked by whoever scans them.
+    - `columns.described` as numbers, booleans, strings or dates; all null if of any other type.
+    - `OUTCOME` as Float64, Boolean or String, and `VALUE` as Float64, where asked for.
     """
 
     frame: pl.LazyFrame
@@ -111,6 +129,13 @@ class Source:
         Stream with `sources.batches.batches`: Polars' `collect_batches` hides some failures.
         """
         return diagnosed(self.diagnose)
+
+
+def not_an_outcome(name: str, location: str, holds: object) -> InputError:
+    return InputError(
+        f"The outcome {name!r} of {location} must be a number or have two values, but holds "
+        f"{holds}. To see its values by cluster, name it in 'describe'."
+    )
 
 
 def source_changed(origin: Origin) -> InputError:

@@ -131,7 +131,9 @@ def test_every_keyword_is_a_flag(name):
     keywords, flags = (
         set(inspect.signature(getattr(home, name)).parameters) for home in (cr, commands)
     )
-    assert flags - {"output", "json", "markdown", "no_html", "mapping", "moved"} == keywords
+    assert (
+        flags - {"output", "json", "markdown", "no_html", "mapping", "moved", "records"} == keywords
+    )
 
 
 @pytest.mark.slow

@@ -69,6 +69,7 @@ def clean():
 
 
 @pytest.mark.parametrize("condition", CASES)
+@pytest.mark.slow
 def test_a_check_follows_the_data(condition, clean):
     metric, *datasets = CASES[condition]
     holding, failing = (clean if data is CLEAN else evaluate(data) for data in datasets)
@@ -77,7 +78,7 @@ def test_a_check_follows_the_data(condition, clean):
 
 
 def test_with_truth_and_features_every_point_is_answered():
-    options = {"pred": {"a": "a", "b": ["b", "c"]}, "metrics": list(METRICS)}
+    options = {"pred": {"a": "a", "b": ["b", "c"]}, "metrics": list(METRICS), "outcome": "c"}
     result = evaluate(CLEAN | {"b": FAIR, "c": FAIR}, **options)
     expected = [(key, name) for key, metric in METRICS.items() for name in conditions(metric)]
     assert [(c.metric, c.condition) for c in checks(result)] == expected

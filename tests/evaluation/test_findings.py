@@ -373,6 +373,40 @@ def test_the_silhouettes_dissent_is_explained_and_its_choice_drawn():
     assert "round" in [panel.title for panel in result.charts["projection"].concat]
 
 
+def test_a_truth_that_is_an_outcome_is_pointed_out():
+    chance = np.random.default_rng(0).random(N)
+    result = evaluate({"truth": np.where(chance < 0.05 + TRUTH / 16, "yes", "no"), "a": TRUTH})
+    found = only(result, "truth_is_outcome")
+    assert abs(result.score("ari")) < 0.05 and result.findings[0] == found
+    assert "share of yes runs from" in found.text and "as the outcome" in found.text
+    assert result.verdict.headline == "The clusters of a differ on truth, but don't match it."
+    for truth in (chance < 0.2, TRUTH // 2):
+        assert "truth_is_outcome" not in codes(evaluate({"truth": truth, "a": TRUTH}))
+
+
+def test_an_outcome_that_is_patchy_or_a_feature_and_a_column_that_is_an_id():
+    table = {"a": TRUTH, "y": blanked(TRUTH, ROW < 300), "key": ROW}
+    result = evaluate(table, pred="a", outcome="y", features="y", describe="key")
+    assert only(result, "missing_outcome").value == 0.25
+    assert {"outcome_is_feature", "not_described"} <= set(codes(result))
+    assert not codes(evaluate({"a": TRUTH, "y": GOOD}, pred="a", outcome="y", describe="a"))
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ([f"{n}.5" for n in range(N - 1)] + ["#DIV/0!"], "since it holds “#DIV/0!”"),
+        ([f"${n}" for n in range(N)], "not as numbers"),
+        ([f"{n % 28 + 1}/01/2024" for n in range(N)], "dates as text"),
+        ([f"Jan {n % 28 + 1}, 2024" for n in range(N)], "dates as text"),
+        (["web", "WEB ", "app"] * (N // 3), "“WEB ” and “web”"),
+    ],
+)
+def test_a_described_column_that_was_meant_otherwise_gets_its_cause(values, cause):
+    result = evaluate({"a": TRUTH, "d": values}, pred="a", describe="d")
+    assert codes(result) == ["described_as_text"] and cause in result.findings[0].text
+
+
 def test_every_code_is_documented_and_tested():
     doc = (ROOT / "docs" / "findings.md").read_text(encoding="utf-8")
     documented = set(re.findall(r"^\| `(\w+)`", doc, re.M))

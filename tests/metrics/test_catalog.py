@@ -9,7 +9,7 @@ from sklearn import metrics as sk
 
 from clusterreport.errors import InputError
 from clusterreport.metrics import FAMILIES, INTRINSIC_METRICS, LABEL_METRICS, METRICS, lookup
-from clusterreport.metrics.entry import FromFeatures, FromLabels, FromRefits
+from clusterreport.metrics.entry import FromFeatures, FromLabels, FromOutcome, FromRefits
 
 every_metric = pytest.mark.parametrize("metric", METRICS.values(), ids=METRICS)
 
@@ -22,7 +22,13 @@ def test_metrics_are_ordered_by_family_with_the_headline_first():
     assert [family for family, _ in runs] == list(FAMILIES)
     for _, run in runs:
         assert run[0].headline and run == sorted(run, key=lambda metric: not metric.headline)
-    assert list(METRICS) == [*LABEL_METRICS, *INTRINSIC_METRICS, "stability", "moved_share"]
+    assert list(METRICS) == [
+        *LABEL_METRICS,
+        "outcome_explained",
+        *INTRINSIC_METRICS,
+        "stability",
+        "moved_share",
+    ]
 
 
 @every_metric
@@ -73,5 +79,5 @@ def test_the_catalog_loads_no_library_that_only_some_runs_need():
 
 @every_metric
 def test_a_metric_is_scored_from_what_its_family_needs(metric):
-    kinds = {"features": FromFeatures, "refits": FromRefits}
+    kinds = {"features": FromFeatures, "outcome": FromOutcome, "refits": FromRefits}
     assert isinstance(metric.scoring, kinds.get(FAMILIES[metric.family].needs, FromLabels))

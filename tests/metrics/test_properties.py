@@ -45,7 +45,7 @@ def test_every_metric_and_interval_stays_in_its_range(seed):
     change = cr.compare(frame, frame, id="index", label="t", label_after="p")
     keys = [key for key in METRICS if key != "moved_share"]
     frame = frame.with_columns(refit=pl.col("p").reverse())
-    result = scored(frame, pred={"method": ["p", "refit"]}, metrics=keys)
+    result = scored(frame, pred={"method": ["p", "refit"]}, metrics=keys, outcome="n")
     scores = pl.concat([result.scores, change.scores])
     assert set(scores["metric"]) == set(METRICS)
     for row in scores.iter_rows(named=True):

@@ -102,6 +102,20 @@ def sweep():
     return cr.evaluate(data, truth="blob", pred=list(fits), features="x*")
 
 
+def customers():
+    options = {"describe": "*", "outcome": "churned", "value": "revenue", "by": "channel"}
+    return cr.evaluate(SAMPLES / "customers.parquet", pred="k?", **options)
+
+
+def hostile_segments():
+    row = np.arange(1400)
+    texts = np.array(HOSTILE, object)[row % 14]
+    table = {"p": texts, HOSTILE[0]: texts, HOSTILE[7]: row % 14, "by": texts[::-1]}
+    table |= {HOSTILE[1]: np.where(row % 14 < 3, TAG, "no"), HOSTILE[6]: row * 1e6}
+    options = {"describe": [HOSTILE[0], HOSTILE[7]], "outcome": HOSTILE[1], "value": HOSTILE[6]}
+    return cr.evaluate(table, pred="p", by="by", **options)
+
+
 def many_clusters():
     rng = np.random.default_rng(0)
     person = np.concatenate(
@@ -208,6 +222,7 @@ CASES = {
     make.__name__: make
     for make in (
         *(digits, penguins, no_truth, labels_only, one_clustering, six_rows, undefined, sweep),
+        *(customers, hostile_segments),
         *(many_clusters, dates, hostile, changed, unchanged, hostile_change, many_changes),
     )
 }

@@ -28,6 +28,11 @@ def section(name, key):
             "verdict scores clusters profiles agreement metrics provenance",
             marks=pytest.mark.slow,
         ),
+        pytest.param(
+            "customers",
+            "verdict segments scores clusters agreement shares metrics provenance",
+            marks=pytest.mark.slow,
+        ),
         ("labels_only", "verdict clusters agreement metrics provenance"),
         ("six_rows", "verdict scores errors clusters metrics provenance"),
         pytest.param(

@@ -31,6 +31,7 @@ def steps(result):
         ({"k2": 2, "k3": 3, "gmm4": 4}, None),
     ],
 )
+@pytest.mark.slow
 def test_any_numbered_parameter_makes_a_sweep_but_seeds_do_not(counts, wanted):
     assert steps(evaluate(counts)) == wanted
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from math import inf
 
 import numpy as np
@@ -13,7 +14,7 @@ from clusterreport.engines.labels import WEIGHT, Labels, regroup
 from clusterreport.engines.local import features
 from clusterreport.engines.local.counting import count
 from clusterreport.engines.local.joining import joined_parts
-from clusterreport.engines.protocol import SIDES, Grouping
+from clusterreport.engines.protocol import SIDES, Grouping, RowRequest, Term, ValueType
 from clusterreport.errors import InputError
 from clusterreport.progress import stage
 from clusterreport.sources.batches import batches
@@ -22,6 +23,7 @@ from clusterreport.sources.source import COUNT, EMBEDDING, Source, feature_colum
 
 _PART_VALUES = 2**24
 _FEATURE_BATCH_VALUES = 2**19
+_STREAMED_VALUES = 2**23
 
 
 class LocalEngine:
@@ -35,6 +37,7 @@ class LocalEngine:
         self.rows = rows
         self._source, self._keep = source, keep
         self._width = source.embedding_width or len(source.columns.features)
+        self.feature_columns = [EMBEDDING] if self.embedding_width else feature_columns(self._width)
 
     def labelled(self, without: Mapping[str, object]) -> "LocalEngine":
         keep = pl.all_horizontal(
@@ -45,7 +48,7 @@ class LocalEngine:
 
     def counts(self, groupings: Sequence[Grouping]) -> list[pl.DataFrame]:
         def too_many(grouping: Grouping) -> InputError:
-            return refusals.too_many_cells(self.origin, [self.columns.labels[c] for c in grouping])
+            return refusals.too_many_cells(self.origin, [self.columns.users[c] for c in grouping])
 
         used = {column for grouping in groupings for column in grouping}
         with self._one_pass("Counting labels") as advance:
@@ -77,6 +80,37 @@ class LocalEngine:
         parts = self._feature_batches(labels, "Measuring distances")
         return features.measure(parts, space, request, seed)
 
+    def sums(
+        self,
+        groupings: Sequence[Grouping],
+        terms: Mapping[str, Term],
+        draw: RowRequest | None = None,
+    ) -> tuple[list[pl.DataFrame], pl.DataFrame]:
+        from clusterreport.engines.local.sums import add_up
+
+        used = {*chain(*groupings), *(term.column for term in terms.values())}
+        used.update([*draw.columns, *draw.labels] if draw else [])
+
+        def collected() -> Iterator[pl.DataFrame]:
+            for part in self._parts([*map(pl.col, used), *self._weight()]):
+                advance((batch := part.collect()).height)
+                yield batch
+
+        with self._one_pass("Adding up") as advance:
+            return add_up(collected(), groupings, terms, draw)
+
+    def stream(self, columns: Sequence[str], description: str) -> Iterator[pl.DataFrame]:
+        parts = self._parts([*map(pl.col, columns), *self._weight()], _STREAMED_VALUES)
+        with self._one_pass(description) as advance:
+            for part in parts:
+                advance((batch := part.collect()).height)
+                yield batch.filter(pl.col(WEIGHT) > 0).drop(WEIGHT) if WEIGHT in batch else batch
+
+    def type_of(self, column: str) -> ValueType:
+        from clusterreport.engines.sums import value_type
+
+        return value_type(self._source.frame, column)
+
     def holds_distances(self) -> bool:
         return looks_like_distances(self._source, self.rows)
 
@@ -98,9 +132,11 @@ class LocalEngine:
     def _joined(self, later: "LocalEngine") -> Iterator[pl.LazyFrame]:
         return joined_parts(self._source, later._source, max(self.rows or 0, later.rows or 0))
 
-    def _parts(self, columns: list[pl.Expr]) -> Iterator[pl.LazyFrame]:
+    def _parts(self, columns: list[pl.Expr], values: int = 0) -> Iterator[pl.LazyFrame]:
         """Yield slices, which Polars counts as it decodes them, or else batches."""
-        size, query = _PART_VALUES // len(columns), self._source.frame.select(columns)
+        query = self._source.frame.select(columns)
+        width = sum(getattr(dtype, "size", 1) for dtype in query.collect_schema().dtypes())
+        size = max((values or _PART_VALUES) // width, 1)
         if slices := self._source.slices:
             parts = (part.select(columns) for part in slices(size))
         else:
@@ -111,7 +147,7 @@ class LocalEngine:
     def _feature_batches(
         self, labels: Mapping[str, Labels], description: str
     ) -> Iterator[features.Batch]:
-        names = [EMBEDDING] if self.embedding_width else feature_columns(self._width)
+        names = self.feature_columns
         query = self._source.frame.select(*names, *labels, *self._weight())
         size = max(_FEATURE_BATCH_VALUES // max(self._width, 8), 256)
         start = 0

@@ -11,19 +11,19 @@ from clusterreport.engines.arrays import Bools, Floats, Ints
 from clusterreport.engines.features import (
     FeatureAnswer,
     FeatureRequest,
-    LinearSilhouette,
     Moments,
     Sample,
     SampleRequest,
     Space,
+    finite_points,
 )
-from clusterreport.engines.geometry import silhouettes, squared_distances, squared_norms
+from clusterreport.engines.geometry import squared_norms
 from clusterreport.engines.labels import Labels
-from clusterreport.parallel import blocks, in_order
+from clusterreport.parallel import in_order
 
 # Generated data often comes from the very stream of a small seed. A row's random number
 # would then follow its label, and whole clusters would go unsampled.
-_SALT = 0x5EED_C1A5
+SALT = 0x5EED_C1A5
 
 
 class Batch(NamedTuple):
@@ -35,17 +35,9 @@ class Batch(NamedTuple):
 
 def _finite_rows(batch: Batch) -> tuple[Sample, Bools | slice]:
     """Return the rows whose features are all finite, and which of the batch's rows they are."""
-    first = batch.features.to_series()
-    if isinstance(first.dtype, pl.Array):
-        values = first.to_numpy().reshape(len(first), first.dtype.size)
-    else:
-        values = batch.features.to_numpy(order="c")
-    points = np.ascontiguousarray(values, np.float64)
+    points, finite = finite_points(batch.features)
     rows = Sample(points, batch.weight, np.ones(len(points)), batch.codes)
-    if not first.has_nulls() and np.isfinite(values).all():
-        return rows, slice(None)
-    finite = np.isfinite(values).all(axis=1) & first.is_not_null().to_numpy()
-    return rows.take(finite), finite
+    return (rows, slice(None)) if finite.all() else (rows.take(finite), finite)
 
 
 def moments(
@@ -133,7 +125,7 @@ def _measure_batch(space: Space, request: FeatureRequest, seed: int, batch: Batc
         gaps = centres.take(rows.codes[column], axis=0)
         squares[column] = squared_norms(np.subtract(points, gaps, out=gaps))
     # One stream for the whole source, so that a row's number doesn't depend on the batching.
-    stream = np.random.Generator(np.random.PCG64([seed, _SALT]).advance(batch.start))
+    stream = np.random.Generator(np.random.PCG64([seed, SALT]).advance(batch.start))
     uniform = stream.random(len(batch.weight))[finite]
 
     def by_cluster(column: str, values: Floats) -> Floats:
@@ -153,33 +145,11 @@ def _measure_batch(space: Space, request: FeatureRequest, seed: int, batch: Batc
     return FeatureAnswer(
         {column: by_cluster(column, np.sqrt(values)) for column, values in squares.items()},
         {
-            column: by_cluster(column, _linear_silhouettes(rows.points, rows.codes[column], near))
+            column: by_cluster(column, near.of_rows(rows.points, rows.codes[column])[0])
             for column, near in request.silhouettes.items()
         },
         {name: drawn(wanted) for name, wanted in request.samples.items()},
     )
-
-
-def _linear_silhouettes(features: Floats, codes: Ints, near: LinearSilhouette) -> Floats:
-    """Return each row's silhouette, from the centres alone; 0 if it is alone or not scored."""
-    scores = np.zeros(len(features))
-    counting = np.flatnonzero((near.is_cluster & (near.items > 1))[codes])
-    width = features.shape[1]
-    targets, spread = near.targets()
-    target_of = np.cumsum(near.is_cluster) - 1
-    for block in blocks(len(counting), max(2**17 // len(targets), 64)):
-        rows = counting[block]
-        points = near.space.apply(features[rows])
-        zero = points[:, width] if near.space.unit else 0.0
-        means = squared_distances(targets, points[:, :width])
-        means += spread[:, None]
-        own_cell = target_of[codes[rows]], np.arange(len(rows))
-        items = near.items[codes[rows]]
-        # A row is at distance 0 from itself, even a zero vector.
-        own = ((means[own_cell] + zero) * items - 2 * zero) / (items - 1)
-        means[own_cell] = np.inf
-        scores[rows] = silhouettes(own, means.min(axis=0) + zero)
-    return scores
 
 
 def _stacked(samples: list[Sample]) -> Sample:

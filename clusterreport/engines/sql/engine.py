@@ -1,6 +1,6 @@
 """The engine's requests as Narwhals queries, of which only the results come back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import narwhals as nw
@@ -9,15 +9,29 @@ import polars as pl
 from clusterreport.engines import refusals
 from clusterreport.engines.arrays import Floats
 from clusterreport.engines.features import FeatureAnswer, FeatureRequest, Moments, Space
-from clusterreport.engines.labels import WEIGHT, Labels
-from clusterreport.engines.protocol import AFTER, BEFORE, SIDES, Grouping
+from clusterreport.engines.labels import WEIGHT, Labels, tidy_sums
+from clusterreport.engines.protocol import (
+    AFTER,
+    BEFORE,
+    PROBABILITY,
+    SIDES,
+    Grouping,
+    RowRequest,
+    Term,
+    ValueType,
+)
 from clusterreport.engines.sql import features
+from clusterreport.engines.sums import summed, value_type
 from clusterreport.engines.truth import TruthCounts, join_truth
 from clusterreport.errors import InputError
+from clusterreport.parallel import blocks
 from clusterreport.progress import stage
 from clusterreport.sources.labels import label_text
 from clusterreport.sources.source import COUNT, ONLY_CLUSTERING, TRUTH, Source, source_changed
 from clusterreport.sources.sql.table import Frame, RemoteTable
+
+_HASHES = 2**31 - 1
+_STREAMED_ROWS = 50_000
 
 
 class SqlEngine:
@@ -25,7 +39,7 @@ class SqlEngine:
 
     def __init__(self, table: RemoteTable) -> None:
         self.origin, self.columns = table.origin, table.columns
-        self.embedding_width = table.embedding_width
+        self.embedding_width, self.feature_columns = table.embedding_width, table.features
         self.matrix: Floats | None = None
         self._table = table
         self.rows: int | None = None
@@ -50,7 +64,7 @@ class SqlEngine:
                 room = refusals.MAX_CELLS - sum(map(len, tables))
                 table = self._table.fetch(query.head(room + 1))
                 if table.height > room:
-                    names = [self.columns.labels[column] for column in grouping]
+                    names = [self.columns.users[column] for column in grouping]
                     raise refusals.too_many_cells(self.origin, names)
                 rows = int(table["rows"].sum())
                 if self.rows not in (None, rows):
@@ -67,6 +81,49 @@ class SqlEngine:
         self, labels: Mapping[str, Labels], space: Space, request: FeatureRequest, seed: int
     ) -> FeatureAnswer:
         return features.measure(self._table, labels, space, request, seed)
+
+    def sums(
+        self,
+        groupings: Sequence[Grouping],
+        terms: Mapping[str, Term],
+        draw: RowRequest | None = None,
+    ) -> tuple[list[pl.DataFrame], pl.DataFrame]:
+        rows = self._table.frame
+        if self.columns.count is not None:
+            rows = rows.with_columns(nw.col(COUNT).cast(nw.Int64).alias(WEIGHT))
+        sums = [tidy_sums(self._table.fetch(summed(rows, g, terms)), g) for g in groupings]
+        return sums, self._drawn(draw) if draw else pl.DataFrame()
+
+    def _drawn(self, draw: RowRequest) -> pl.DataFrame:
+        columns, labels, rates, seed = draw
+        # A row's random number is a hash of its values, so equal rows are drawn as one.
+        names = [*columns, *labels]
+        rows = features.coded(self._table, self._table.frame, labels)
+        rows = rows.with_columns(**{column: nw.col(f"code_{column}") for column in labels})
+        rows = rows.group_by(*names).agg(nw.col(WEIGHT).sum().cast(nw.Int64))
+        for column, own in rates.items():
+            lookup = pl.DataFrame({column: range(len(own)), f"rate_{column}": own})
+            rows = rows.join(self._table.upload(lookup), on=column)
+        texts = [nw.col(name).cast(nw.String).fill_null("") for name in names]
+        # PostgreSQL passes at most 100 arguments to a function.
+        parts = (nw.concat_str(texts[part], separator="|") for part in blocks(len(texts), 20))
+        key = nw.concat_str(nw.lit(str(seed)), *parts, separator="|")
+        rate = nw.max_horizontal(nw.lit(0.0, nw.Float64), *(f"rate_{column}" for column in rates))
+        rows = rows.with_columns((rate * nw.col(WEIGHT)).alias(PROBABILITY), key=key)
+        uniform = (nw.col("key") % _HASHES).abs().cast(nw.Float64) / _HASHES
+        rows = self._table.hashed(rows).filter(uniform < nw.col(PROBABILITY))
+        return self._table.fetch(rows.select(*names, WEIGHT, PROBABILITY))
+
+    def stream(self, columns: Sequence[str], description: str) -> Iterator[pl.DataFrame]:
+        rows = self._table.frame
+        rows = rows if self.columns.count is None else rows.filter(nw.col(COUNT) > 0)
+        with stage(description, self.rows) as advance:
+            for batch in self._table.stream(rows.select(*columns), _STREAMED_ROWS):
+                advance(batch.height)
+                yield batch
+
+    def type_of(self, column: str) -> ValueType:
+        return value_type(self._table.frame, column)
 
     def holds_distances(self) -> bool:
         return False  # A table's rows have no order, so it has no diagonal.

@@ -43,9 +43,14 @@ def _code(column: str) -> str:
 
 
 def _rows(table: RemoteTable, labels: Mapping[str, Labels]) -> Frame:
-    """Return the rows that count, with their weight and label codes."""
-    weight = nw.lit(1, nw.Int64) if table.columns.count is None else nw.col(COUNT).cast(nw.Int64)
+    """Return the rows with finite features, and their weight and label codes."""
     rows = table.frame.filter(_fold(and_, [nw.col(name).is_finite() for name in table.features]))
+    return coded(table, rows, labels).select(*table.features, WEIGHT, *map(_code, labels))
+
+
+def coded(table: RemoteTable, rows: Frame, labels: Mapping[str, Labels]) -> Frame:
+    """Return the `rows` that count, with their `WEIGHT` and a `code_` column for each label."""
+    weight = nw.lit(1, nw.Int64) if table.columns.count is None else nw.col(COUNT).cast(nw.Int64)
     rows = rows.with_columns(weight.alias(WEIGHT)).filter(nw.col(WEIGHT) > 0)
     for column, known in labels.items():
         code = nw.lit(len(known), nw.Int64)
@@ -54,7 +59,7 @@ def _rows(table: RemoteTable, labels: Mapping[str, Labels]) -> Frame:
             rows = rows.join(table.upload(codes), on=column, how="left")
             code = nw.col(_code(column)).fill_null(len(known))
         rows = rows.with_columns(code.alias(_code(column)))
-    return rows.select(*table.features, WEIGHT, *map(_code, labels))
+    return rows
 
 
 def _as_points(rows: Frame, names: list[str], space: Space | None) -> tuple[Frame, list[str]]:

@@ -36,6 +36,23 @@ def several_clusterings(facts: Facts) -> Answer:
     return True, f"{len(facts.ranked)} clusterings are compared here."
 
 
+def has_outcome(facts: Facts) -> Answer:
+    outcome = facts.result.outcome
+    assert outcome
+    return (
+        True,
+        f"The outcome {shortened(outcome.name)} is known for {counted(outcome.rows, 'row')}.",
+    )
+
+
+def outcome_is_feature(facts: Facts) -> Answer:
+    outcome, features = facts.result.outcome, facts.result.features
+    if not outcome or not features:
+        return None, "The features that the clusters were fitted to are not known."
+    is_one = outcome.name in features.names
+    return is_one, f"{shortened(outcome.name)} is {'' if is_one else 'not '}among the features."
+
+
 def has_refits(facts: Facts) -> Answer:
     most = max(facts.ranked, key=lambda clustering: len(clustering.columns))
     if len(most.columns) < 2:

@@ -1,7 +1,7 @@
 """What a plain table of scores would hide, most important first. docs/findings.md lists them."""
 
 from clusterreport.evaluation.facts import Facts
-from clusterreport.evaluation.findings import coverage, labels, scores, shape, weak_spots
+from clusterreport.evaluation.findings import coverage, labels, scores, segments, shape, weak_spots
 from clusterreport.result.base import Finding
 from clusterreport.result.evaluation import EvaluationResult
 
@@ -10,6 +10,7 @@ from clusterreport.result.evaluation import EvaluationResult
 _DETECTORS = (
     labels.not_labels,
     labels.single_class,
+    segments.truth_is_outcome,
     scores.chance,
     coverage.different_rows,
     coverage.noise,
@@ -22,6 +23,9 @@ _DETECTORS = (
     weak_spots.class_left_out,
     weak_spots.slices,
     coverage.sparse_truth,
+    segments.outcome_is_feature,
+    segments.missing_outcome,
+    segments.described_as_text,
     coverage.missing_labels,
     coverage.missing_features,
     labels.identical_clusterings,
@@ -34,6 +38,7 @@ _DETECTORS = (
     shape.truth_less_compact,
     shape.clusters_touch,
     labels.mostly_singletons,
+    segments.not_described,
 )
 _SEVERITIES = ("critical", "warning", "info")
 

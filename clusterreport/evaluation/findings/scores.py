@@ -135,13 +135,13 @@ def metrics_disagree(facts: Facts) -> Iterator[Finding]:
             rows, own_rows = (facts.scores[key][one.name].rows for one in (other, leader))
             if rows <= SAME_ROWS * own_rows:
                 why = f"they are scored on different rows, {rows:,} against {own_rows:,}"
-            elif on_shape and metric.family != "intrinsic":
+            elif on_shape and key in FROM_LABELS:
                 why = "it measures agreement with the truth, which the verdict ignores"
             elif key == "silhouette" and on_shape:
                 why = _silhouettes_reason(facts, other) or why
             text = f"{preference}: {why}."
             # Shape is only a hint once there is a truth to go by.
-            severity: Severity = "info" if metric.family == "intrinsic" else "warning"
+            severity: Severity = "warning" if key in FROM_LABELS else "info"
             yield finding("metrics_disagree", severity, [other], facts.value(key, other), text)
             return
 

@@ -86,7 +86,7 @@ def mixups(facts: Facts) -> Iterator[Finding]:
         parts = listed([shortened(part) for part in worst.parts])
         shares = listed([percent(share) for share in worst.shares])
         if len(worst.shares) > MOST_SHARES:
-            shares = percent(min(sum(worst.shares), 1))
+            shares = percent(round(sum(worst.shares), 12))
         label, rows = shortened(worst.label), counted(worst.rows, "row")
         if kind == "merge":
             text = f"merges classes {parts}: they make up {shares} of its cluster {label} ({rows})"

@@ -9,11 +9,11 @@ import numpy as np
 
 from clusterreport.engines import Contingency, Ints
 from clusterreport.metrics.uncertainty.influence import Influence, lone_items
+from clusterreport.metrics.uncertainty.means import Z
 
 Interval = tuple[float, float]
 Prepared = TypeVar("Prepared")
 
-_Z = 1.959963984540054
 
 # Whether there is an interval depends on the sizes of the classes and clusters, never on how well
 # they agree: a rule that read the cells would print mostly for lucky samples, and cover less.
@@ -126,11 +126,11 @@ def _sampling_error(effect: Influence) -> tuple[float, float]:
     squares = effect.cell * effect.cell
     squares *= effect.weight
     variance = float(squares.sum())
-    plain = _Z * sqrt(variance)
-    lean = _Z**2 / 2 * float(np.dot(squares, effect.cell)) / variance if variance else 0.0
+    plain = Z * sqrt(variance)
+    lean = Z**2 / 2 * float(np.dot(squares, effect.cell)) / variance if variance else 0.0
     return (
-        max(hypot(plain, lean) - lean, hypot(plain, _Z**2 * effect.fall)),
-        max(hypot(plain, lean) + lean, hypot(plain, _Z**2 * effect.rise)),
+        max(hypot(plain, lean) - lean, hypot(plain, Z**2 * effect.fall)),
+        max(hypot(plain, lean) + lean, hypot(plain, Z**2 * effect.rise)),
     )
 
 

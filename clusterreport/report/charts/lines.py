@@ -80,6 +80,7 @@ def sweep_chart(rows: Sequence[Record], parameter: str, title: str) -> alt.Layer
 
     A row also has a `text`, a `tip`, and the `low` and `high` of its interval, or None.
     """
+    rows = [row | {"top": row["value"] if row["high"] is None else row["high"]} for row in rows]
     steps = [row["step"] for row in rows]
     ticks = alt.Axis(
         values=steps, tickCount=len(steps), format=",.9~g", grid=False, labelOverlap=True
@@ -101,7 +102,7 @@ def sweep_chart(rows: Sequence[Record], parameter: str, title: str) -> alt.Layer
         base.mark_circle(color=INK, size=34, opacity=1).encode(*HOVER),
         best.mark_point(color=PALETTE[0], size=150, aria=False),
         (base if sum(len(row["text"]) + 1 for row in rows) <= _ROOM_FOR_TEXTS else best)
-        .mark_text(dy=-14, fontSize=11, fontWeight=weight, aria=False)
-        .encode(alt.Text("text:N")),
+        .mark_text(dy=-12, fontSize=11, fontWeight=weight, aria=False)
+        .encode(alt.Text("text:N"), alt.Y("top:Q")),
     ]
     return alt.LayerChart(layer=layers, width=WIDTH - 30, height=170)

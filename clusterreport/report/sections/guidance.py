@@ -5,7 +5,7 @@ from typing import NamedTuple
 from clusterreport.metrics import FAMILIES, METRICS, Advice, Family, Metric
 from clusterreport.report.summary import Summary
 from clusterreport.result.base import Entropies, PairCounts
-from clusterreport.result.evaluation import Check, EvaluationResult
+from clusterreport.result.evaluation import SHARE, Check, EvaluationResult
 from clusterreport.result.stored import AnyResult
 
 Point = tuple[Advice, Check | None]
@@ -60,7 +60,7 @@ def _families(result: AnyResult, summary: Summary) -> list[FamilyGuides]:
         absent = {"truth": not result.truth, "features": not result.features}
         lacks = {name: info.needs for name, info in FAMILIES.items() if absent.get(info.needs)}
         linked = {*result.slices["metric"].unique(), *result.agreement["metric"].unique()}
-        headline = {key: False for key in linked if METRICS[key].headline} | headline
+        headline = {key: False for key in linked - {SHARE} if METRICS[key].headline} | headline
 
     def points(metric: Metric, advice: tuple[Advice, ...]) -> list[Point]:
         return [(point, checks.get((metric.key, point.condition))) for point in advice]

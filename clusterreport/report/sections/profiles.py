@@ -8,6 +8,7 @@ import polars as pl
 from clusterreport.report.candidates import PALETTE, Candidate, Record
 from clusterreport.report.charts.grids import grid_chart
 from clusterreport.report.charts.style import Chart, Charts, names
+from clusterreport.report.segments import has_segments, sampling_note
 from clusterreport.report.summary import Summary
 from clusterreport.result.evaluation import EvaluationResult
 from clusterreport.text import decimals_for, label, number
@@ -33,13 +34,19 @@ class ProfilePanel(NamedTuple):
 
 
 class ProfilesView(NamedTuple):
+    """`rules` is the note on them where this section shows the rules, and else None."""
+
     heading: str
     panels: list[ProfilePanel]
+    rules: str | None
 
 
 def view(result: EvaluationResult, summary: Summary) -> ProfilesView | None:
     panels = [panel for one in summary.candidates if (panel := _panel(result, one)).cells]
-    return ProfilesView(_heading(panels[0]), panels) if panels else None
+    if not panels or any(one.telling for one in result.clusterings):
+        return None
+    has_rules = not has_segments(result) and result.clusters["rule"].count()
+    return ProfilesView(_heading(panels[0]), panels, sampling_note(result) if has_rules else None)
 
 
 def charts(view: ProfilesView) -> Charts:

@@ -15,7 +15,7 @@ from clusterreport.report.charts.bars import bar_chart
 from clusterreport.report.charts.lines import Point, time_chart
 from clusterreport.report.charts.style import Charts
 from clusterreport.report.summary import Summary
-from clusterreport.result.evaluation import SMALL_SLICE, EvaluationResult, Slicing
+from clusterreport.result.evaluation import SHARE, SMALL_SLICE, EvaluationResult, Slicing
 from clusterreport.text import counted, label, number
 
 # For all columns of `by` together.
@@ -53,7 +53,7 @@ class SlicesView(NamedTuple):
 
 
 def view(result: EvaluationResult, summary: Summary) -> SlicesView | None:
-    scored = set(result.slices["metric"])
+    scored = set(result.slices["metric"]) - {SHARE}
     if not scored:
         return None
     metric = METRICS[next(key for key in (result.verdict.metric or "", *METRICS) if key in scored)]

@@ -3,6 +3,8 @@
 No name from a user is ever put into SQL text here. Only `where` is SQL, and it is theirs.
 """
 
+from collections.abc import Iterable
+from itertools import islice
 from typing import Any, Protocol
 from urllib.parse import unquote
 from uuid import uuid4
@@ -26,6 +28,12 @@ class Library(Protocol):
         """Return a small frame as a table that can be joined with `table`."""
 
     def can_join(self, table: Any, other: Any) -> bool: ...
+
+    def hashed(self, table: Any) -> Any:
+        """Return `table` with its string column `key` replaced by an integer hash of it."""
+
+    def batches(self, table: Any, size: int) -> Iterable[Any]:
+        """Return the rows as Arrow record batches, which are fetched as they are needed."""
 
 
 def open_url(url: str, table: str) -> Any:
@@ -92,6 +100,15 @@ class DuckDb:
             return False
         return True
 
+    def hashed(self, table: Any) -> Any:
+        return table.project("* replace ((hash(key) >> 1)::bigint as key)")
+
+    def batches(self, table: Any, size: int) -> Iterable[Any]:
+        import pyarrow as pa
+
+        reader: Iterable[Any] = pa.RecordBatchReader.from_stream(table)
+        return reader
+
 
 class Ibis:
     name = "Ibis"
@@ -115,6 +132,13 @@ class Ibis:
     def can_join(self, table: Any, other: Any) -> bool:
         return table.get_backend() is other.get_backend()
 
+    def hashed(self, table: Any) -> Any:
+        return table.mutate(key=table["key"].hash())
+
+    def batches(self, table: Any, size: int) -> Iterable[Any]:
+        reader: Iterable[Any] = table.to_pyarrow_batches(chunk_size=size)
+        return reader
+
 
 class Spark:
     name = "Spark"
@@ -132,6 +156,19 @@ class Spark:
 
     def can_join(self, table: Any, other: Any) -> bool:
         return table.sparkSession is other.sparkSession
+
+    def hashed(self, table: Any) -> Any:
+        from pyspark.sql.functions import xxhash64
+
+        return table.withColumn("key", xxhash64("key"))
+
+    def batches(self, table: Any, size: int) -> Iterable[Any]:
+        import pyarrow as pa
+        from pyspark.sql.pandas.types import to_arrow_schema
+
+        rows, schema = table.toLocalIterator(), to_arrow_schema(table.schema)
+        while part := [row.asDict() for row in islice(rows, size)]:
+            yield pa.RecordBatch.from_pylist(part, schema)
 
 
 LIBRARIES: dict[str, Library] = {"duckdb": DuckDb(), "ibis": Ibis(), "spark": Spark()}

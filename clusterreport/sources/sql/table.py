@@ -16,10 +16,13 @@ from clusterreport.sources.names import resolve
 from clusterreport.sources.secrets import redact
 from clusterreport.sources.source import (
     COUNT,
+    OUTCOME,
+    VALUE,
     Columns,
     Origin,
     Source,
     feature_columns,
+    not_an_outcome,
 )
 from clusterreport.sources.sql import library_of
 from clusterreport.sources.sql.libraries import LIBRARIES, Library, open_url
@@ -49,9 +52,18 @@ class RemoteTable:
         return feature_columns(self.embedding_width or len(self.columns.features))
 
     def fetch(self, query: Frame) -> pl.DataFrame:
-        """Run `query` in the engine. This is the only way that anything comes back."""
+        """Run `query` in the engine. Only this and `stream` bring anything back."""
         with _engine_errors(self.origin.location, self.password):
             return pl.DataFrame(query.collect("pyarrow").to_native())
+
+    def stream(self, query: Frame, size: int) -> Iterator[pl.DataFrame]:
+        """Yield the rows of `query`, about `size` at a time."""
+        with _engine_errors(self.origin.location, self.password):
+            yield from map(pl.DataFrame, self.library.batches(query.to_native(), size))
+
+    def hashed(self, query: Frame) -> Frame:
+        """Return `query` with its string column `key` replaced by an integer hash of it."""
+        return _wrap(self.library.hashed(query.to_native()))
 
     def upload(self, frame: pl.DataFrame) -> Frame:
         with _engine_errors(self.origin.location, self.password):
@@ -129,8 +141,24 @@ def _typed(table: RemoteTable, picked: dict[str, str]) -> RemoteTable:
             )
         return column.cast(nw.Int32) if dtype == nw.Boolean else column
 
+    def described(name: str) -> nw.Expr:
+        column, dtype = nw.col(picked[name]), schema[picked[name]]
+        if dtype.is_numeric() or dtype in (nw.Boolean, nw.Date, nw.Datetime):
+            return column
+        is_text = dtype in (nw.String, nw.Enum, nw.Categorical, nw.Unknown)
+        return column.cast(nw.String) if is_text else nw.lit(None, nw.String)
+
+    def outcome(name: str) -> nw.Expr:
+        dtype = schema[picked[name]]
+        if dtype.is_temporal() or dtype.is_nested():
+            raise not_an_outcome(name, location, dtype)
+        return described(name).cast(nw.Float64) if dtype.is_numeric() else described(name)
+
     typed = {fixed: label(name) for fixed, name in (columns.labels | columns.keys).items()}
     typed |= {} if columns.count is None else {COUNT: number(columns.count)}
+    typed |= {} if columns.value is None else {VALUE: number(columns.value).cast(nw.Float64)}
+    typed |= {fixed: described(name) for fixed, name in columns.described.items()}
+    typed |= {} if columns.outcome is None else {OUTCOME: outcome(columns.outcome)}
     width = None
     if len(columns.features) == 1 and schema[picked[columns.features[0]]] in (nw.List, nw.Array):
         vector = nw.col(picked[columns.features[0]])
@@ -145,7 +173,9 @@ def _typed(table: RemoteTable, picked: dict[str, str]) -> RemoteTable:
         )
     floats = [value.cast(nw.Float64) for value in features]
     typed |= dict(zip(feature_columns(len(floats)), floats, strict=True))
-    return replace(table, frame=table.frame.select(**typed), embedding_width=width)
+    flags = tuple(name for name in columns.features if schema[picked[name]] == nw.Boolean)
+    frame, columns = table.frame.select(**typed), replace(columns, flags=flags)
+    return replace(table, frame=frame, columns=columns, embedding_width=width)
 
 
 def _width(table: RemoteTable, vector: nw.Expr) -> int:

@@ -8,6 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import clusterreport as cr
+from clusterreport.evaluation.segments import sample
 from clusterreport.metrics import structure
 from tests.cli.running import run
 from tests.engines.sql.conftest import PASSWORD, arrow
@@ -39,9 +40,10 @@ def customers(rows=400):
 
 def assert_same(found, wanted, *tables):
     for table in ("scores", *tables):
-        assert_frame_equal(
-            getattr(found, table), getattr(wanted, table), rel_tol=1e-9, abs_tol=1e-9
-        )
+        # Spark's rules have their names in backticks.
+        unquoted = pl.selectors.by_name("rule", require_all=False).str.replace_all('[`"]', "")
+        frames = (getattr(one, table).with_columns(unquoted) for one in (found, wanted))
+        assert_frame_equal(*frames, rel_tol=1e-9, abs_tol=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -90,6 +92,56 @@ def test_structure_is_left_out_where_no_row_may_come_back(duckdb):
     options = {"pred": "a", "features": ["x", "z"], "distance": "cosine", "projection": False}
     assert "structure" not in cr.evaluate(table, **options).scores["metric"]
     assert cr.evaluate(table, primary="structure", **options).score("structure") > 0
+
+
+def with_attributes(rows=400):
+    return customers(rows).with_columns(
+        pl.col("t").alias(f"{ODD}!") + "\\",
+        flag=pl.col("z") > 0,
+        day=pl.date(2024, 1, 1) + pl.duration(days="n"),
+        note=pl.format("a few words on the topic{}", "a"),
+        hit=pl.when(pl.col("id") % 5 > pl.col("a")).then(pl.lit("no")).otherwise(pl.lit("yes")),
+    )
+
+
+@pytest.mark.parametrize("outcome", ["y", "hit"])
+def test_descriptions_and_records_equal_the_local_ones(remote, outcome):
+    frame, options = with_attributes(), {"pred": ["a", ODD], "id": "id", "outcome": outcome}
+    options |= {"describe": ["x", "flag", "day", "note", f"{ODD}!"], "value": "id", "count": "n"}
+    if outcome == "hit":
+        options |= {
+            "features": ["x", "z"],
+            "truth": "t",
+            "metrics": ["accuracy", "silhouette"],
+            "pred": "a",
+        }
+    found, wanted = (cr.evaluate(data, **options) for data in (remote(frame), frame))
+    assert_same(found, wanted, "descriptions")
+    assert_frame_equal(found.clusters.drop("rule"), wanted.clusters.drop("rule"))
+    assert found.verdict.text == wanted.verdict.text
+    assert_frame_equal(found.records, wanted.records, check_row_order=False, check_dtypes=False)
+
+
+def test_a_rule_from_a_sample_runs_on_the_engine(remote, monkeypatch):
+    monkeypatch.setattr(sample, "SAMPLE_ROWS", 1000)
+    frame = with_attributes(3000).drop_nulls("t")
+    frame = frame.with_columns(
+        p=(pl.col("t") == "it's 1") & (pl.col("id") % 2 == 0), even=pl.col("id") % 2 == 0
+    )
+    table, options = remote(frame), {"pred": "p", "describe": [f"{ODD}!", "even", "x"]}
+    first, again = (cr.evaluate(table, **options) for _ in range(2))
+    assert_same(first, again, "clusters", "descriptions")
+    assert 800 < json.loads(first.to_json())["sampled"] < 1200
+    rule = first.clusters.filter(cluster="true")["rule"].item()
+    chosen = cr.evaluate(table, pred="p", where=rule).clusters
+    assert chosen.select("cluster", "size").rows() == [("true", frame["p"].sum())]
+
+
+def test_many_features_get_rules(postgres):
+    points = np.random.default_rng(0).random((200, 130))
+    frame = pl.DataFrame(points, [f"x{n}" for n in range(130)]).with_columns(p=pl.col("x77") > 0.5)
+    found = cr.evaluate(postgres(frame), pred="p", features="x*", metrics="structure").clusters
+    assert set(found["rule"]) == {'"x77" > 0.5', '"x77" <= 0.5'}
 
 
 def test_truth_from_a_local_file(remote):

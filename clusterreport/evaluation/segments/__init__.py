@@ -1,0 +1,1 @@
+"""Who is in each cluster and what it is worth: descriptions, rules and the value."""

@@ -1,0 +1,59 @@
+"""The table of segments, which the page, the Markdown and the terminal all set."""
+
+from typing import NamedTuple
+
+import polars as pl
+
+from clusterreport.report.candidates import Candidate, Record
+from clusterreport.result.evaluation import EvaluationResult
+from clusterreport.text import counted, mean_or_rate, percent
+
+
+class Segment(NamedTuple):
+    """`row` is the cluster's in `clusters`. The other fields are in words, and may be empty."""
+
+    row: Record
+    outcome: str
+    interval: str
+    accuracy: str
+
+
+def has_segments(result: EvaluationResult) -> bool:
+    return bool(result.described or result.outcome or result.value)
+
+
+def described_first(result: EvaluationResult, candidates: list[Candidate]) -> list[Candidate]:
+    """Return the leaders, with the one that the verdict points to first."""
+    leaders = [one for one in candidates if one.leader]
+    return sorted(leaders, key=lambda one: one.name != result.verdict.simplest)
+
+
+def segments(result: EvaluationResult, candidate: Candidate, limit: int) -> list[Segment]:
+    """Return the `limit` largest clusters, and also the noise and the most valuable."""
+    clusters = candidate.rows_of(result.clusters).with_row_index()
+    kept = (pl.col("noise").not_().cum_sum() <= limit) | pl.col("noise")
+    clusters = clusters.filter(kept | (pl.col("index") == pl.col("value_total").arg_max()))
+    outcome, figures = result.outcome, {}
+    if outcome:
+        own = candidate.rows_of(result.descriptions).filter(column=outcome.name)
+        for cluster, *numbers in own.select("cluster", "value", "low", "high").iter_rows():
+            value, *ends = (mean_or_rate(n, outcome.rate) for n in numbers if n is not None)
+            figures[cluster] = value, " to ".join(ends)
+    return [
+        Segment(row, *figures.get(row["cluster"], ("", "")), _accuracy(row))
+        for row in clusters.iter_rows(named=True)
+    ]
+
+
+def _accuracy(row: Record) -> str:
+    if row["rule"] is None:
+        return ""
+    recall, precision = percent(row["rule_recall"]), percent(row["rule_precision"])
+    return f"finds {recall} of them; {precision} of its finds are right"
+
+
+def sampling_note(result: EvaluationResult) -> str:
+    if result.sampled is None:
+        return ""
+    what = "Medians, words and rules" if result.described else "Rules"
+    return f"{what} are from a sample of {counted(result.sampled, 'row')}."
