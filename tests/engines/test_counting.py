@@ -172,3 +172,16 @@ def test_too_many_combinations_are_refused(monkeypatch):
     ids = np.arange(5000)
     with pytest.raises(cr.InputError, match=r"1,000 combinations.*'t' by 'p'"):
         cr.evaluate({"t": ids, "p": ids}, truth="t", pred="p")
+
+
+@pytest.mark.parametrize("spelling", [int, str])
+@pytest.mark.parametrize("joint_cells", [1, 10**6])
+def test_labels_that_outgrow_the_first_parts_width_stay_apart(spelling, joint_cells, monkeypatch):
+    monkeypatch.setattr(local, "_PART_VALUES", 900)
+    monkeypatch.setattr(counting, "_MOST_JOINT_CELLS", joint_cells)
+    rows = np.arange(1500)
+    given = {"t": rows % 7, "a": np.where(rows < 600, rows % 5, rows // 2), "b": rows % 3}
+    frame = pl.DataFrame({name: list(map(spelling, own)) for name, own in given.items()})
+    result = cr.evaluate(frame, truth="t", pred=["a", "b"], metrics="ari")
+    assert result.score("ari", "a") == pytest.approx(adjusted_rand_score(given["t"], given["a"]))
+    assert result.clusters.filter(clustering="a").height == len(set(given["a"]))

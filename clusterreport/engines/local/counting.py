@@ -44,15 +44,36 @@ def count(
         if sum(len(held[0]) for held in pieces.values()) > refusals.MAX_CELLS:
             raise refusal(max(pieces, key=lambda grouping: len(pieces[grouping][0])))
 
-    for part in parts:
-        rows = part.collect().lazy() if len(pieces) > 1 else part
-        for grouping, held in pieces.items():
-            piece = rows.group_by(grouping).agg(**sums).collect()
+    def counted(rows: pl.LazyFrame) -> list[pl.DataFrame]:
+        rows = rows.collect().lazy() if len(pieces) > 1 else rows
+        return [rows.group_by(grouping).agg(**sums).collect() for grouping in pieces]
+
+    narrow: list[pl.Expr] = []
+    for index, part in enumerate(parts):
+        try:
+            found = counted(part.with_columns(narrow))
+        except pl.exceptions.InvalidOperationError:
+            found, narrow = counted(part), []
+        schema = part.collect_schema()
+        for (grouping, held), piece in zip(pieces.items(), found, strict=True):
+            piece = piece.cast({column: schema[column] for column in grouping})
             held.append(piece.select(*grouping, pl.last().alias(WEIGHT)))
-        advance(int(piece["rows"].sum()))
+        advance(int(found[0]["rows"].sum()))
         if separable and max(map(len, pieces.get(joint, [])), default=0) > most:
             counts = pl.concat(pieces[joint])
             pieces = {grouping: [regroup(counts, grouping)] for grouping in groupings}
+        if not index:
+            narrow = _narrowing(found[0].select(joint), shared=len(pieces) > 1)
         merge(always=False)
     merge(always=True)
     return [table for (table,) in pieces.values()]
+
+
+def _narrowing(labels: pl.DataFrame, shared: bool) -> list[pl.Expr]:
+    """Return casts to the narrowest integers that hold `labels`. They raise if a later one doesn't.
+
+    Narrow keys group up to twice as fast. That repays a cast which is `shared` by several
+    group-bys, or which is of the codes for text.
+    """
+    worth = (c for c in labels if c.dtype.is_integer() and (shared or c.dtype == pl.UInt32))
+    return [pl.col(column.name).cast(column.shrink_dtype().dtype) for column in worth]
