@@ -101,12 +101,13 @@ def contingencies(
     row_alone = pl.col("row").eq_missing(singleton_row)
     column_alone = pl.col("column").eq_missing(singleton_column)
     # Sorted, so that the float sums below don't depend on the order of a group-by.
-    cells = cells.sort(row * (pl.col("column").max() + 1) + pl.col("column")).with_columns(
+    in_order = cells.sort(row * (pl.col("column").max() + 1) + pl.col("column")).lazy()
+    cells = in_order.with_columns(
         items=weight.sum().over("group") if several else weight.sum(),
         shared=pl.when(row_alone | column_alone).then(1).otherwise(weight),
         class_size=pl.when(row_alone).then(1).otherwise(weight.sum().over(row)),
         cluster_size=pl.when(column_alone).then(1).otherwise(weight.sum().over(column)),
-    )
+    ).collect()
     sums = (
         cells.lazy().group_by("group", maintain_order=True).agg(_sums())
         if several

@@ -12,7 +12,7 @@ from clusterreport.parallel import in_order
 from clusterreport.progress import stage
 from clusterreport.sources.source import ONLY_CLUSTERING, Source
 
-_ROWS_AT_ONCE = 17_000_000
+_ROWS_AT_ONCE = 13_000_000
 
 
 def joined_parts(before: Source, after: Source, rows: int) -> Iterator[pl.LazyFrame]:
