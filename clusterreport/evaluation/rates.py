@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clusterreport.engines import Pairs
 from clusterreport.evaluation.outcomes import FEWEST_FOR_EXTREME
+from clusterreport.metrics.pairs import ari
 from clusterreport.result.evaluation import Clustering
 
 NEAR_ZERO = 0.1
@@ -27,9 +29,9 @@ def differing_rates(clustering: Clustering) -> Rates | None:
     heatmap, pairs = clustering.heatmap, clustering.pairs
     if not heatmap or not pairs or not 1 < len(heatmap.classes) <= MOST_CLASSES:
         return None
-    both, missed, extra, apart = map(float, pairs.model_dump().values())
-    room = (both + missed) * (missed + apart) + (both + extra) * (extra + apart)
-    if 2 * (both * apart - missed * extra) >= NEAR_ZERO * room:
+    both, missed, extra = pairs.together_in_both, pairs.only_in_reference, pairs.only_in_clustering
+    total = both + missed + extra + pairs.apart_in_both
+    if ari(Pairs(both, both + missed, both + extra, total)) >= NEAR_ZERO:
         return None
     counts = np.array(heatmap.counts, float)[:, : len(heatmap.clusters)]
     counts = counts[:, counts.sum(axis=0) >= FEWEST_FOR_EXTREME]

@@ -7,7 +7,13 @@ from rich.cells import cell_len
 
 from clusterreport.report.candidates import Candidate
 from clusterreport.report.scorecard import Line
-from clusterreport.report.segments import described_first, has_segments, sampling_note, segments
+from clusterreport.report.segments import (
+    described_first,
+    has_segments,
+    sampling_note,
+    segments,
+    unlisted,
+)
 from clusterreport.report.summary import (
     TOP_FINDINGS,
     Summary,
@@ -143,7 +149,7 @@ def _segments(result: EvaluationResult, candidate: Candidate) -> list[Column]:
         for r in rows
     ]
     columns += [Column(["Who", *who], prose=True)] * any(who)
-    if others := candidate.cluster_count - sum(not row["noise"] for row in rows):
+    if others := unlisted(candidate, shown):
         for column in columns:
             column.texts.append(f"{others:,} more" if column is columns[0] else "")
     return columns

@@ -6,7 +6,7 @@ import polars as pl
 
 from clusterreport.report.candidates import Candidate, Record
 from clusterreport.result.evaluation import EvaluationResult
-from clusterreport.text import counted, mean_or_rate, percent
+from clusterreport.text import counted, mean_or_rate
 
 
 class Segment(NamedTuple):
@@ -15,7 +15,6 @@ class Segment(NamedTuple):
     row: Record
     outcome: str
     interval: str
-    accuracy: str
 
 
 def has_segments(result: EvaluationResult) -> bool:
@@ -40,16 +39,14 @@ def segments(result: EvaluationResult, candidate: Candidate, limit: int) -> list
             value, *ends = (mean_or_rate(n, outcome.rate) for n in numbers if n is not None)
             figures[cluster] = value, " to ".join(ends)
     return [
-        Segment(row, *figures.get(row["cluster"], ("", "")), _accuracy(row))
+        Segment(row, *figures.get(row["cluster"], ("", "")))
         for row in clusters.iter_rows(named=True)
     ]
 
 
-def _accuracy(row: Record) -> str:
-    if row["rule"] is None:
-        return ""
-    recall, precision = percent(row["rule_recall"]), percent(row["rule_precision"])
-    return f"finds {recall} of them; {precision} of its finds are right"
+def unlisted(candidate: Candidate, shown: list[Segment]) -> int:
+    """Return the number of clusters that are not among those `shown`."""
+    return candidate.cluster_count - sum(not one.row["noise"] for one in shown)
 
 
 def sampling_note(result: EvaluationResult) -> str:

@@ -99,7 +99,9 @@ class SqlEngine:
         # A row's random number is a hash of its values, so equal rows are drawn as one.
         names = [*columns, *labels]
         rows = features.coded(self._table, self._table.frame, labels)
-        rows = rows.with_columns(**{column: nw.col(f"code_{column}") for column in labels})
+        rows = rows.with_columns(
+            **{column: nw.col(features.code_column(column)) for column in labels}
+        )
         rows = rows.group_by(*names).agg(nw.col(WEIGHT).sum().cast(nw.Int64))
         for column, own in rates.items():
             lookup = pl.DataFrame({column: range(len(own)), f"rate_{column}": own})

@@ -38,27 +38,27 @@ def _exactly(value: float) -> nw.Expr:
     return nw.lit(float(value), nw.Float64)
 
 
-def _code(column: str) -> str:
+def code_column(column: str) -> str:
     return f"code_{column}"
 
 
 def _rows(table: RemoteTable, labels: Mapping[str, Labels]) -> Frame:
     """Return the rows with finite features, and their weight and label codes."""
     rows = table.frame.filter(_fold(and_, [nw.col(name).is_finite() for name in table.features]))
-    return coded(table, rows, labels).select(*table.features, WEIGHT, *map(_code, labels))
+    return coded(table, rows, labels).select(*table.features, WEIGHT, *map(code_column, labels))
 
 
 def coded(table: RemoteTable, rows: Frame, labels: Mapping[str, Labels]) -> Frame:
-    """Return the `rows` that count, with their `WEIGHT` and a `code_` column for each label."""
+    """Return the `rows` that count, with their `WEIGHT` and a `code_column` for each label."""
     weight = nw.lit(1, nw.Int64) if table.columns.count is None else nw.col(COUNT).cast(nw.Int64)
     rows = rows.with_columns(weight.alias(WEIGHT)).filter(nw.col(WEIGHT) > 0)
     for column, known in labels.items():
         code = nw.lit(len(known), nw.Int64)
         if len(known):
-            codes = pl.DataFrame({column: known.values, _code(column): np.arange(len(known))})
+            codes = pl.DataFrame({column: known.values, code_column(column): np.arange(len(known))})
             rows = rows.join(table.upload(codes), on=column, how="left")
-            code = nw.col(_code(column)).fill_null(len(known))
-        rows = rows.with_columns(code.alias(_code(column)))
+            code = nw.col(code_column(column)).fill_null(len(known))
+        rows = rows.with_columns(code.alias(code_column(column)))
     return rows
 
 
@@ -97,17 +97,17 @@ def _by_code(
 ) -> Floats:
     """Return the weighted sum of each of `values`, with shape (codes, values)."""
     weight = nw.col(WEIGHT).cast(nw.Float64)
-    weighted = rows.select(_code(column), **{n: v * weight for n, v in values.items()})
-    found = table.fetch(weighted.group_by(_code(column)).agg(nw.col(*values).sum()))
+    weighted = rows.select(code_column(column), **{n: v * weight for n, v in values.items()})
+    found = table.fetch(weighted.group_by(code_column(column)).agg(nw.col(*values).sum()))
     sums = np.zeros((size, len(values)))
-    sums[found[_code(column)].to_numpy()] = found.select(*values).cast(pl.Float64).to_numpy()
+    sums[found[code_column(column)].to_numpy()] = found.select(*values).cast(pl.Float64).to_numpy()
     return sums
 
 
 def moments(table: RemoteTable, column: str, labels: Labels, space: Space | None) -> Moments:
     """Return the moments by two queries: a rough mean of each cluster, then sums about it."""
     rows, names = _as_points(_rows(table, {column: labels}), table.features, space)
-    size, code = len(labels) + 1, _code(column)
+    size, code = len(labels) + 1, code_column(column)
     weighted = [(nw.col(name) * nw.col(WEIGHT)).alias(f"sum_{name}") for name in names]
     ranges = (
         rows.with_columns(weighted)
@@ -167,14 +167,14 @@ def _with_centres(
     """Return `rows` as points, with the `squared` distance to their own centre."""
     kept = rows.collect_schema().names()
     rows, names = _as_points(rows, table.features, space)
-    lookup = table.upload(_lookup(names, centres, **{_code(column): np.arange(len(centres))}))
-    return rows.join(lookup, on=_code(column)).select(*kept, squared=_squared_distance(names))
+    lookup = table.upload(_lookup(names, centres, **{code_column(column): np.arange(len(centres))}))
+    return rows.join(lookup, on=code_column(column)).select(*kept, squared=_squared_distance(names))
 
 
 def _linear_silhouettes(
     table: RemoteTable, column: str, labels: Labels, near: LinearSilhouette
 ) -> Floats:
-    names, code = table.features, _code(column)
+    names, code = table.features, code_column(column)
     rows, coordinates = _as_points(_rows(table, {column: labels}), names, near.space)
     targets, spread = near.targets()
     codes = np.pad(np.flatnonzero(near.is_cluster), (0, len(near.singletons)), constant_values=-1)
@@ -211,14 +211,17 @@ def _sample(
     seed: int,
 ) -> Sample:
     wanted = request.samples[name]
-    names, codes = table.features, [_code(column) for column in labels]
+    names, codes = table.features, [code_column(column) for column in labels]
     # Engines share no seeded random numbers, so a row's number is a hash of its values. Equal
     # rows would then share their number, unless merged into one with their summed weight.
     rows = _rows(table, labels).group_by(*names, *codes).agg(nw.col(WEIGHT).sum().cast(nw.Int64))
     for column, rates in wanted.rates.items():
-        lookup = {_code(column): np.arange(len(rates)), f"rate_{column}": np.minimum(rates, 1e30)}
+        lookup = {
+            code_column(column): np.arange(len(rates)),
+            f"rate_{column}": np.minimum(rates, 1e30),
+        }
         lookup |= {} if wanted.variances is None else {"variance": wanted.variances}
-        rows = rows.join(table.upload(pl.DataFrame(lookup)), on=_code(column))
+        rows = rows.join(table.upload(pl.DataFrame(lookup)), on=code_column(column))
     items = nw.col(WEIGHT).sum().over(*names).cast(nw.Int64) if wanted.blind else nw.col(WEIGHT)
     uniform = _uniform(names, [] if wanted.blind else codes, seed)
     rows = rows.with_columns(uniform=uniform, items=items)
@@ -241,7 +244,7 @@ def _sample(
         found.select(names).to_numpy(order="c"),
         found[WEIGHT].to_numpy(),
         found["probability"].to_numpy(),
-        {column: found[_code(column)].to_numpy() for column in labels},
+        {column: found[code_column(column)].to_numpy() for column in labels},
     )
 
 

@@ -11,6 +11,7 @@ from clusterreport.report.segments import (
     has_segments,
     sampling_note,
     segments,
+    unlisted,
 )
 from clusterreport.report.summary import Summary
 from clusterreport.result.evaluation import SIGNIFICANT, Described, EvaluationResult
@@ -59,7 +60,6 @@ def view(result: EvaluationResult, summary: Summary) -> SegmentsView | None:
 
 def _panel(result: EvaluationResult, candidate: Candidate) -> SegmentPanel:
     shown = segments(result, candidate, LISTED)
-    others = candidate.cluster_count - sum(not one.row["noise"] for one in shown)
     compared = [one.row["cluster"] for one in shown[:CLUSTERS_BY_COLUMN]]
     table, described = candidate.rows_of(result.descriptions), {c.name: c for c in result.described}
     columns = [
@@ -68,7 +68,7 @@ def _panel(result: EvaluationResult, candidate: Candidate) -> SegmentPanel:
         )
         for name in list(candidate.clustering.telling)[:COLUMNS]
     ]
-    return SegmentPanel(candidate, shown, others, compared, columns)
+    return SegmentPanel(candidate, shown, unlisted(candidate, shown), compared, columns)
 
 
 def _column(column: Described, rows: pl.DataFrame, clusters: list[str]) -> ColumnRow:
