@@ -334,12 +334,14 @@ def compare(
     id: NameList,
     label: str,
     label_after: str | None = None,
+    value: str | None = None,
     noise: Noise = "cluster",
     noise_label: int | float | Decimal | str = -1,
     metrics: NameList | None = None,
     title: str | None = None,
     require: NameList | None = None,
     where: str | pl.Expr | None = None,
+    where_after: str | pl.Expr | None = None,
     table: str | None = None,
     separator: str | None = None,
     encoding: str | None = None,
@@ -355,11 +357,13 @@ def compare(
         id: The key columns that the two are joined on.
         label: The cluster column. A null label counts as absent.
         label_after: That column in `after`, where its name differs.
+        value: A numeric column of `before`, such as revenue, for `moved_value_share`.
         noise: Whether noise rows are one cluster, dropped (absent), or singletons, on both sides.
         noise_label: The label that means noise.
         metrics: The label metrics to compute; `moved_share` always is.
         title: Of the page.
         require: Gates, such as `moved_share<=0.1`. See `Comparison.passed`.
+        where_after: The filter for `after`, in place of `where`.
         table: The table, where the sources are database URLs.
 
     The other options are those of `evaluate`, and apply to both sources.

@@ -103,6 +103,7 @@ class Scoring(Reading):
     """What `evaluate` and `compare` share."""
 
     id: Names = ()
+    value: str | None = None
     metrics: Names = ()
     noise: Noise = "cluster"
     noise_label: Annotated[str, BeforeValidator(_as_label)] = "-1"
@@ -119,7 +120,6 @@ class EvaluateOptions(Scoring):
     by: Names = ()
     describe: Names = ()
     outcome: str | None = None
-    value: str | None = None
     primary: str | None = None
     min_difference: Annotated[float, Field(ge=0)] = 0.01
     distance: Distance = "euclidean"
@@ -150,6 +150,7 @@ class EvaluateOptions(Scoring):
 class CompareOptions(Scoring):
     label: str
     label_after: str | None = None
+    where_after: str | pl.Expr | None = None
 
     @model_validator(mode="after")
     def _has_id(self) -> Self:

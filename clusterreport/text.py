@@ -5,7 +5,7 @@ line up. So the first half of this file is for sentences, and the second for tab
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 from itertools import accumulate
@@ -16,6 +16,7 @@ from rich.cells import cell_len
 MISSING = "–"
 
 _MOST_QUOTED = 12
+_MOST_PARTS = 3
 # Control characters abort the SVG renderer and drive terminals; direction overrides reorder
 # the text around them.
 _UNPRINTABLE = re.compile(
@@ -85,6 +86,16 @@ def listed(names: Sequence[str], limit: int = 5) -> str:
 
 def joined(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def whereabouts(parts: Mapping[str, int], whole: int) -> str:
+    """Write the largest `parts` of a `whole`: "70% left the export and 20% went to noise".
+
+    Each part is keyed by its phrase. One under a tenth of the largest is left out.
+    """
+    ranked = sorted(parts.items(), key=lambda part: -part[1])[:_MOST_PARTS]
+    told = [(phrase, n) for phrase, n in ranked if n and 10 * n >= ranked[0][1]]
+    return joined([f"{percent(n / whole)} {phrase}" for phrase, n in told])
 
 
 def with_interval(value: float, low: float, high: float) -> str:

@@ -128,12 +128,16 @@ def compare(
     id: Annotated[list[str], option("COLS", "The key to join on.")],
     label: Annotated[str, option("COL", "The cluster column.")],
     label_after: Annotated[Text, option("COL", "Its name in AFTER, if that differs.")] = None,
+    value: Annotated[Text, option("COL", "Also weigh the moves by this, as revenue.")] = None,
     metrics: f.Metrics = None,
     noise: f.Noise = None,
     noise_label: f.NoiseLabel = None,
     title: f.Title = None,
     require: f.Require = None,
     where: f.Where = None,
+    where_after: Annotated[
+        Text, f.reading("SQL", "The condition for AFTER, if it differs.")
+    ] = None,
     table: f.Table = None,
     separator: f.Separator = None,
     encoding: f.Encoding = None,

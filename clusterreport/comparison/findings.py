@@ -1,11 +1,13 @@
 """A comparison in words: did membership change, and is the export sound."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Literal
 
+from clusterreport.comparison.events import Events
+from clusterreport.metrics.scoring import Measures
 from clusterreport.result.base import Finding
-from clusterreport.result.comparison import Event, Export, Membership
-from clusterreport.text import counted, figure, joined, percent
+from clusterreport.result.comparison import Export, Membership
+from clusterreport.text import counted, figure, joined, percent, shortened
 
 NOTABLE_TURNOVER = 0.2
 NOTABLE_RISE = 0.05
@@ -13,7 +15,12 @@ NOTABLE_RISE = 0.05
 
 
 def summary(
-    membership: Membership, ari: float, event_counts: Mapping[str, int], renamed: int
+    membership: Membership,
+    ari: float,
+    event_counts: Mapping[str, int],
+    renamed: int,
+    value: str | None,
+    measures: Measures,
 ) -> tuple[str, list[str]]:
     """Return the sentence that says whether membership changed, and those that support it."""
     both, moved = counted(membership.both, "id"), membership.moved
@@ -22,6 +29,8 @@ def summary(
     elif moved:
         headline = f"{percent(moved / membership.both)} of ids changed cluster."
         support = [f"That is {moved:,} of the {both} in both exports, after matching the clusters."]
+        if value is not None and (share := measures["moved_value_share"].value) is not None:
+            support.append(f"They held {percent(share)} of those ids' {shortened(value)}.")
     else:
         though = f", though {counted(renamed, 'cluster')} got a new name" if renamed else ""
         headline = "No id changed cluster."
@@ -39,9 +48,9 @@ def summary(
 
 
 def findings(
-    before: Export, after: Export, membership: Membership, events: Sequence[Event], gone: int
+    before: Export, after: Export, membership: Membership, events: Events
 ) -> tuple[Finding, ...]:
-    """Return what looks wrong with the exports, given that `gone` clusters disappeared."""
+    """Return what looks wrong with the exports, and the clusters that lost all or most ids."""
     found = []
 
     def add(code: str, severity: Literal["warning", "info"], value: float, text: str) -> None:
@@ -60,9 +69,13 @@ def findings(
     if left >= NOTABLE_TURNOVER:
         text = f"{percent(left)} of the earlier ids are gone or unlabelled. Is the export complete?"
         add("many_left", "warning", left, text)
-    if gone:
+    if gone := events.counts["disappeared"]:
         others = f" {counted(gone - 1, 'other')} disappeared too." if gone > 1 else ""
-        add("cluster_disappeared", "warning", gone, events[0].text + others)
+        add("cluster_disappeared", "warning", gone, events.listed[0].text + others)
+    number, text = events.shrunken()
+    if number:
+        others = f" {counted(number - 1, 'other')} lost most too." if number > 1 else ""
+        add("cluster_shrank", "warning", number, text + others)
     entered = membership.entered / (membership.entered + membership.both)
     if entered >= NOTABLE_TURNOVER:
         text = f"{percent(entered)} of the later ids are new, and no score here covers them."

@@ -1,17 +1,16 @@
 """Two exports joined on their ids, and their clusters paired one to one."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from clusterreport.engines import (
     Contingency,
+    Floats,
     Ints,
     Tables,
     cell_of,
-    has_code,
     largest_first,
     totals,
 )
@@ -20,10 +19,11 @@ from clusterreport.engines.labels import WEIGHT, Labels, distinct_labels
 from clusterreport.engines.protocol import AFTER, BEFORE, SIDES, Engine
 from clusterreport.engines.refusals import spell_ids
 from clusterreport.errors import InputError
-from clusterreport.metrics.matching import TOO_TANGLED, matched_cells, matched_items
+from clusterreport.metrics.change import moved_items, staying_cells
+from clusterreport.metrics.matching import TOO_TANGLED
 from clusterreport.options import CompareOptions
 from clusterreport.sources.labels import label_text
-from clusterreport.sources.source import ONLY_CLUSTERING, source_changed
+from clusterreport.sources.source import ONLY_CLUSTERING, VALUE, infinite_value, source_changed
 
 
 class NoCommonIds(InputError):
@@ -32,9 +32,10 @@ class NoCommonIds(InputError):
 
 @dataclass(frozen=True)
 class Side:
-    """One export. `codes` has its code in each cell; `sizes` and `absent` are by code.
+    """One export. `codes` has its code in each cell; the other arrays are by code.
 
-    The `absent` ids are labelled here and not in the other export.
+    The `absent` ids are labelled here and not in the other export. That export has the
+    `unlabelled` among them, with a null label or as dropped noise.
     """
 
     name: str
@@ -44,24 +45,26 @@ class Side:
     codes: Ints
     sizes: Ints
     absent: Ints
+    unlabelled: Ints
 
 
 @dataclass(frozen=True)
 class JoinedExports:
-    """`table` counts the ids that both sides label, with the earlier clusters as its classes."""
+    """`table` counts the ids that both sides label, with the earlier clusters as its classes.
+
+    `value` has the absolute earlier value of the ids in each of its cells, if one was named.
+    """
 
     before: Side
     after: Side
     table: Contingency
+    value: Floats | None
 
-    @cached_property
+    @property
     def partners(self) -> Ints:
-        """The matched cells, but for a lone noise row that a cluster took for want of better."""
-        table, cells = self.table, matched_cells(self.table)
-        cells = np.empty(0, np.int64) if cells is None else cells
-        alone_before = has_code(table.row[cells], table.singleton_row)
-        alone_after = has_code(table.column[cells], table.singleton_column)
-        return cells[np.flatnonzero(alone_before == alone_after)]
+        """The cells whose two clusters are paired."""
+        cells = staying_cells(self.table)
+        return np.empty(0, np.int64) if cells is None else cells
 
     def clusters(self, side: Side, limit: int) -> pl.DataFrame:
         """Return the largest clusters of one side, each with its partner on the other."""
@@ -80,20 +83,22 @@ class JoinedExports:
             }
         )
 
-    def flows(self, limit: int) -> pl.DataFrame:
+    def flows(self, limit: int | None = None) -> pl.DataFrame:
         """Return the largest flows of ids between clusters, with null for entering or leaving."""
         before, after = self.before, self.after
         left, entered = np.flatnonzero(before.absent), np.flatnonzero(after.absent)
         rows = np.concatenate([self.table.weight, before.absent[left], after.absent[entered]])
         sources = np.concatenate([before.codes, left, np.full(len(entered), -1)])
         targets = np.concatenate([after.codes, np.full(len(left), -1), entered])
-        shown = largest_first(rows, limit)
+        unlabelled = [0 * self.table.weight, before.unlabelled[left], after.unlabelled[entered]]
+        shown = largest_first(rows, len(rows) if limit is None else limit)
         return pl.DataFrame(
             {
                 "before": before.labels.spell(sources[shown]),
                 "after": after.labels.spell(targets[shown]),
                 "rows": rows[shown],
                 "matched": np.isin(shown, self.partners),
+                "unlabelled": np.concatenate(unlabelled)[shown],
             }
         )
 
@@ -103,23 +108,17 @@ class JoinedExports:
 
     def moved(self) -> pl.DataFrame:
         """Return the ids that changed cluster, for which both exports are read again."""
-        matched, staying = matched_cells(self.table), matched_items(self.table)
-        if matched is None or staying is None:
+        if (moved := moved_items(self.table)) is None:
             raise InputError(f"The moved ids are unknown. {TOO_TANGLED.note}")
         sides, keys = (self.before, self.after), self.after.engine.columns.keys
-
-        def labels_of(cells: Ints) -> pl.DataFrame:
-            return pl.DataFrame({s.name: s.labels.values.gather(s.codes[cells]) for s in sides})
-
-        rows = self.before.engine.moved(self.after.engine, labels_of(self.partners)).sort(*keys)
+        staying = {
+            side.name: side.labels.values.gather(side.codes[self.partners]) for side in sides
+        }
+        rows = self.before.engine.moved(self.after.engine, pl.DataFrame(staying)).sort(*keys)
         for side in sides:
             if side.dropped is not None:
                 rows = rows.filter(pl.col(side.name) != side.labels.values[side.dropped])
-        if len(lone := np.setdiff1d(matched, self.partners)):
-            candidates = rows.join(labels_of(lone), on=SIDES, how="semi", maintain_order="left")
-            stayers = candidates.unique(SIDES, keep="first")
-            rows = rows.join(stayers, on=[*keys], how="anti", maintain_order="left")
-        if rows.height != self.table.items - staying:
+        if rows.height != moved:
             raise source_changed(self.after.engine.origin)
         ids = [rows[key].alias(name) for key, name in keys.items()]
         names = [f"{side}_cluster" if side in keys.values() else side for side in SIDES]
@@ -145,21 +144,35 @@ def join_exports(before: object, after: object, options: CompareOptions) -> Join
             f"other {spell_ids(second.example_id())}, for example. Check the column in 'id'."
         )
     tables = Tables(first, labels, options.noise)
-    tables.keep([counts])
+    tables.keep([counts.select(*SIDES, WEIGHT)])
     if not (table := tables.table(BEFORE, AFTER)):
         raise InputError(
             f"{both} have no labelled id in common: each of the {counts[WEIGHT].sum():,} ids in "
             "both has a null label, or dropped noise, on one side. Check the column in 'label'."
         )
 
-    def side(name: str, engine: Engine, codes: Ints) -> Side:
+    def side(name: str, other: str, engine: Engine, codes: Ints) -> Side:
         sizes = tables.sizes(name)
         absent = sizes - totals(codes, table.weight, len(sizes))
         if absent.min() < 0:
             raise source_changed(engine.origin)
-        return Side(name, engine, labels[name], tables.dropped(name), codes, sizes, absent)
+        unscored = ~tables.is_scored(other).fill_null(False)
+        lost = tables.counts(SIDES).filter(tables.is_scored(name), unscored)
+        unlabelled = totals(lost[name].to_numpy(), lost[WEIGHT].to_numpy(), len(sizes))
+        dropped = tables.dropped(name)
+        return Side(name, engine, labels[name], dropped, codes, sizes, absent, unlabelled)
 
-    return JoinedExports(side(BEFORE, first, table.row), side(AFTER, second, table.column), table)
+    value = None
+    if VALUE in counts:
+        cells = tables.coded(counts, SIDES).filter(map(tables.is_scored, SIDES))
+        value = cells[VALUE].cast(pl.Float64).fill_null(0).to_numpy()
+        if not np.isfinite(value.sum()):
+            raise infinite_value(first.columns.value, first.origin)
+    earlier, later = (
+        side(BEFORE, AFTER, first, table.row),
+        side(AFTER, BEFORE, second, table.column),
+    )
+    return JoinedExports(earlier, later, table, value)
 
 
 def mapping_of(clusters: pl.DataFrame) -> pl.DataFrame:

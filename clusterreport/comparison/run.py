@@ -4,14 +4,15 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from clusterreport.comparison.events import events
+from clusterreport.comparison.events import Events
 from clusterreport.comparison.findings import findings, summary
 from clusterreport.comparison.matching import JoinedExports, Side, join_exports
 from clusterreport.gates import parse_rule
-from clusterreport.metrics import information, matching, pairs
-from clusterreport.metrics.measure import score_frame
+from clusterreport.metrics import information, pairs
+from clusterreport.metrics.change import moved_items
+from clusterreport.metrics.measure import as_measure, score_frame
 from clusterreport.metrics.plan import plan_metrics
-from clusterreport.metrics.scoring import score_table
+from clusterreport.metrics.scoring import FROM_LABELS, FROM_VALUES, score_table
 from clusterreport.options import CompareOptions
 from clusterreport.result.base import Score
 from clusterreport.result.comparison import ComparisonResult, Export, Membership
@@ -40,18 +41,26 @@ def run_comparison(
 
     before, after = map(export, sides)
     rules = [own for rule in rules for own in rule.for_each([after.label])]
-    rows = [((after.label, key), measure) for key, measure in score_table(table, plan.keys).items()]
+    measures = score_table(table, [key for key in plan.keys if key in FROM_LABELS])
+    if joined.value is not None:
+        for key, scoring in FROM_VALUES.items():
+            measures[key] = as_measure(scoring.score(table, joined.value))._replace(
+                rows=table.items
+            )
+    rows = [((after.label, key), measure) for key, measure in measures.items()]
     scores = score_frame(Score, ("clustering", "metric"), rows)
-    staying = matching.matched_items(table)
     membership = Membership(
         both=table.items,
         left=int(joined.before.absent.sum()),
         entered=int(joined.after.absent.sum()),
-        moved=None if staying is None else table.items - staying,
+        moved=moved_items(table),
     )
-    happened, counts = events(table, joined.before.labels, joined.after.labels)
+    events = Events(joined)
     renamed = joined.mapping().select((pl.col("after") != pl.col("before")).sum()).item()
-    headline, support = summary(membership, pairs.ari(table.pairs), counts, renamed)
+    value = joined.before.engine.columns.value
+    headline, support = summary(
+        membership, pairs.ari(table.pairs), events.counts, renamed, value, measures
+    )
     sources = [
         source_info("before", joined.before.engine.origin, before.rows),
         source_info("after", joined.after.engine.origin, after.rows),
@@ -67,13 +76,13 @@ def run_comparison(
         before=before,
         after=after,
         membership=membership,
-        events=happened,
-        event_counts=counts,
+        events=events.listed,
+        event_counts=events.counts,
         flows=joined.flows(MAX_LISTED),
         clusters=pl.concat(joined.clusters(side, MAX_LISTED) for side in sides),
         pairs=pairs.pair_counts(table),
         entropies=information.entropies(table),
-        findings=findings(before, after, membership, happened, counts["disappeared"]),
+        findings=findings(before, after, membership, events),
         gates=tuple(rule.check_score(scores) for rule in rules),
         provenance=provenance("compare", (earlier, later), sources, options),
     )

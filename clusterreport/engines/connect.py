@@ -67,7 +67,10 @@ def connect(
 
 def connect_pair(before: object, after: object, options: CompareOptions) -> tuple[Engine, Engine]:
     """Return two engines that can be joined, each with one clustering."""
-    first, unused = _open_sharing(before, Columns(pred=(options.label,), id=options.id), options)
+    earlier = Columns(pred=(options.label,), id=options.id, value=options.value)
+    first, unused = _open_sharing(before, earlier, options)
+    if options.where_after is not None:
+        options = options.model_copy(update={"where": options.where_after})
     later = Columns(pred=(options.label_after or options.label,), id=options.id)
     second, _ = _open_sharing(after, later, options, unused)
     for side in (first, second):

@@ -58,6 +58,8 @@ class Contingency:
     information: Information
     singleton_row: int | None = None
     singleton_column: int | None = None
+    noise: tuple[int | None, int | None] = (None, None)
+    """The codes of the noise label among the classes and among the clusters, under any rule."""
     cache: dict[object, Any] = field(default_factory=dict)
     """Results that several metrics need, such as the best matching."""
 
@@ -84,7 +86,10 @@ def _distinct(size: Ints, weight: Ints) -> tuple[Ints, Ints]:
 
 
 def contingencies(
-    cells: pl.DataFrame, singleton_row: int | None = None, singleton_column: int | None = None
+    cells: pl.DataFrame,
+    singleton_row: int | None = None,
+    singleton_column: int | None = None,
+    noise: tuple[int | None, int | None] = (None, None),
 ) -> dict[int, Contingency]:
     """Return a table for each code in the column `group`, all from one query.
 
@@ -123,6 +128,7 @@ def contingencies(
             information=Information(*(max(total / items, 0.0) for total in found[4:])),
             singleton_row=singleton_row,
             singleton_column=singleton_column,
+            noise=noise,
             cache={},
         )
         start += length

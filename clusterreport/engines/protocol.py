@@ -89,6 +89,7 @@ class Engine(Protocol):
     def join(self, later: Self) -> pl.DataFrame:
         """Return the counts, by `BEFORE` and `AFTER`, of the ids that both sources have.
 
+        If this source has a `VALUE`, so has the result: the sum of the absolute ones, less NaN.
         Both have been counted before. A null or repeated id on either side is an error.
         """
 

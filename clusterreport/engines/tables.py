@@ -132,7 +132,9 @@ class Tables:
     def _tables(self, cells: pl.DataFrame, pair: Pair, distinct: bool) -> dict[int, Contingency]:
         cells = cells.filter(map(self.is_scored, pair, ("row", "column")))
         cells = cells if distinct else regroup(cells, ("group", "row", "column"))
-        return contingencies(cells, *map(self.singletons, pair))
+        row, column = pair
+        noise = self.labels[row].noise, self.labels[column].noise
+        return contingencies(cells, self.singletons(row), self.singletons(column), noise)
 
     def is_scored(self, column: str, name: str | None = None) -> pl.Expr:
         # A comparison with a null code is null, which a filter leaves out too.

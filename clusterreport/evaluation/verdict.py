@@ -6,7 +6,7 @@ from clusterreport.evaluation.contenders import Contender, estimate_error, over_
 from clusterreport.evaluation.evidence import Evidence, worded
 from clusterreport.evaluation.obstacles import obstacle
 from clusterreport.evaluation.rates import differing_rates
-from clusterreport.metrics.entry import FromLabels
+from clusterreport.metrics.entry import FromLabels, FromValues
 from clusterreport.metrics.measure import Measure
 from clusterreport.metrics.uncertainty.intervals import Interval
 from clusterreport.result.evaluation import SIGNIFICANT, Verdict
@@ -127,7 +127,7 @@ def decide(evidence: Evidence, min_difference: float, paired: Paired) -> Verdict
 
 
 def _headline(name: str, evidence: Evidence) -> str:
-    if isinstance(scoring := evidence.metric.scoring, FromLabels):
+    if isinstance(scoring := evidence.metric.scoring, FromLabels | FromValues):
         return f"{name} agrees best with {shortened(evidence.truth or '')}."
     return f"{name} {scoring.winner.format(evidence.outcome and shortened(evidence.outcome.name))}."
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
-from clusterreport.engines import Contingency, FeatureAnswer, FeatureRequest
+from clusterreport.engines import Contingency, FeatureAnswer, FeatureRequest, Floats
 from clusterreport.metrics.measure import Measure
 from clusterreport.metrics.numerics.outcome_cells import OutcomeCells
 from clusterreport.metrics.partition import Partition
@@ -101,6 +101,13 @@ class FromOutcome:
     """What a verdict says of the winner, with {} for the outcome's name."""
 
 
+@dataclass(frozen=True)
+class FromValues:
+    """A metric of a comparison with a `value`. `score` also gets each cell's absolute value."""
+
+    score: Callable[[Contingency, Floats], float | Measure]
+
+
 def each(
     score: Callable[[Partition, FeatureAnswer], float | Measure],
 ) -> Callable[[Sequence[Partition], FeatureAnswer], list[float | Measure]]:
@@ -120,7 +127,7 @@ class Metric:
     name: str
     short: str
     family: Family
-    scoring: FromLabels | FromFeatures | FromOutcome | FromRefits
+    scoring: FromLabels | FromFeatures | FromOutcome | FromRefits | FromValues
     meaning: str
     formula: str
     mathml: str

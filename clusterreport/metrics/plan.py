@@ -6,7 +6,7 @@ from typing import NamedTuple
 from clusterreport.errors import InputError
 from clusterreport.metrics import FAMILIES, METRICS, lookup, needing
 from clusterreport.metrics.entry import Need
-from clusterreport.metrics.scoring import FROM_FEATURES
+from clusterreport.metrics.scoring import FROM_FEATURES, FROM_VALUES
 from clusterreport.options import CompareOptions, EvaluateOptions
 from clusterreport.sources.names import may_expand
 from clusterreport.sources.source import Columns
@@ -39,12 +39,14 @@ def plan_metrics(
     Until the source's `columns` are known, a pattern in `pred` may stand for anything.
     """
     chosen = [lookup(key).key for key in options.metrics]
-    of_two = needing("truth", "two clusterings")
+    of_two = tuple(key for key in needing("truth", "two clusterings") if key not in FROM_VALUES)
     between: tuple[str, ...] = ()
     primary: str | None = "moved_share"
     remedies = {key: _REMEDIES[FAMILIES[metric.family].needs] for key, metric in METRICS.items()}
     if isinstance(options, CompareOptions):
-        allowed = list(of_two)
+        of_values = list(FROM_VALUES) if options.value is not None else []
+        allowed, gated = [*of_two, *of_values], [*gated, *of_values]
+        remedies |= dict.fromkeys(FROM_VALUES, "a value: name its column with 'value'")
         for key in needing("outcome", "features", "refits"):
             remedies[key] = f"{FAMILIES[METRICS[key].family].needs}, so use 'evaluate' for it"
         usable = chosen or allowed

@@ -5,7 +5,13 @@ from statistics import fmean
 
 from clusterreport.engines import Contingency, FeatureAnswer, FeatureRequest
 from clusterreport.metrics import METRICS
-from clusterreport.metrics.entry import FromFeatures, FromLabels, FromOutcome, FromRefits
+from clusterreport.metrics.entry import (
+    FromFeatures,
+    FromLabels,
+    FromOutcome,
+    FromRefits,
+    FromValues,
+)
 from clusterreport.metrics.measure import NO_ROWS, Measure, as_measure
 from clusterreport.metrics.numerics.shuffles import shuffled_tables
 from clusterreport.metrics.partition import Partition
@@ -20,6 +26,7 @@ FROM_LABELS = {k: m.scoring for k, m in METRICS.items() if isinstance(m.scoring,
 FROM_FEATURES = {k: m.scoring for k, m in METRICS.items() if isinstance(m.scoring, FromFeatures)}
 FROM_OUTCOME = {k: m.scoring for k, m in METRICS.items() if isinstance(m.scoring, FromOutcome)}
 FROM_REFITS = {k: m.scoring for k, m in METRICS.items() if isinstance(m.scoring, FromRefits)}
+FROM_VALUES = {k: m.scoring for k, m in METRICS.items() if isinstance(m.scoring, FromValues)}
 INTERVALS = {
     k: s.interval for k, s in FROM_LABELS.items() if isinstance(s.interval, IntervalMethod)
 }

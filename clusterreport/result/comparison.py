@@ -51,12 +51,16 @@ class Event(Model):
 
 
 class Flow(Row):
-    """Ids that went from one cluster to another, most first. Null: absent on that side."""
+    """Ids that went from one cluster to another, most first. Null: absent on that side.
+
+    Of absent `rows`, the `unlabelled` are in that export, with a null label or as dropped noise.
+    """
 
     before: str | None
     after: str | None
     rows: int
     matched: bool
+    unlabelled: int | None = None
 
 
 class ChangeRow(Row):

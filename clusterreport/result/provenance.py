@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal
 
+import polars as pl
+
 from clusterreport.options import Scoring
 from clusterreport.result.base import Provenance, SourceInfo
 from clusterreport.sources.secrets import redact
@@ -29,7 +31,7 @@ def provenance(
         *arguments,
         *([data] if (data := getattr(options, "truth_data", None)) is not None else []),
     ]
-    typed = all(map(_locations, named)) and isinstance(options.where, str | None)
+    typed = all(map(_locations, named)) and not any(isinstance(v, pl.Expr) for _, v in options)
     command = None
     if typed:
         words = ["clusterreport", verb, *(text for data in arguments for text in _locations(data))]

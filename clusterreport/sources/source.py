@@ -138,6 +138,10 @@ def not_an_outcome(name: str, location: str, holds: object) -> InputError:
     )
 
 
+def infinite_value(name: str | None, origin: Origin) -> InputError:
+    return InputError(f"The value {name!r} of {origin.location} is infinite in some row.")
+
+
 def source_changed(origin: Origin) -> InputError:
     return InputError(
         f"{origin.location} changed while it was being read: two passes over it met different "

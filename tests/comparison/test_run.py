@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import polars as pl
 import pytest
@@ -124,13 +126,90 @@ def test_an_unsound_export_is_pointed_out(move, codes):
 
 @pytest.mark.parametrize(
     ("noise", "membership"),
-    [("cluster", (9, 0, 0, 3)), ("drop", (4, 1, 2, 0)), ("singletons", (9, 0, 0, 2))],
+    [("cluster", (9, 0, 0, 3)), ("drop", (4, 1, 2, 0)), ("singletons", (9, 0, 0, 3))],
 )
 def test_noise(noise, membership):
     before, after = export([0, 0, 1, 1, 0, -1, -1, -1, 2]), export([5, 5, 6, 6, -1, -1, -1, 6, -1])
     change = compare(before, after, noise=noise)
     assert tuple(change.membership.model_dump().values()) == membership
     assert change.moved.height == change.membership.moved
+
+
+@pytest.mark.parametrize("noise", ["cluster", "singletons"])
+def test_noise_matches_only_noise(noise):
+    whole, partly = [0, 0, 1, 1, 2, 2], [-1, -1, 1, 1, 2, 2]
+    for before, after in ((whole, partly), (partly, whole)):
+        change = compare(export(before), export(after), noise=noise)
+        assert change.score("moved_share") == 1 / 3
+        assert change.moved["id"].to_list() == [0, 1]
+        assert "new name" not in change.to_markdown()
+        assert ("-1", "0") not in change.mapping.select("after", "before").rows()
+    agreement = cr.evaluate({"a": whole, "b": partly}, pred=["a", "b"], noise=noise).agreement
+    assert agreement.filter(metric="moved_share")["value"].item() == 1 / 3
+
+
+@pytest.mark.parametrize("noise", ["cluster", "drop", "singletons"])
+@pytest.mark.parametrize("seed", range(4))
+def test_moves_with_noise_and_values_against_brute_force(seed, noise, monkeypatch):
+    monkeypatch.setattr(joining, "_ROWS_AT_ONCE", 50)
+    random = np.random.default_rng(seed)
+    old = random.integers(-1, 4, 120)
+    new = noisy_copy(random, (old + seed) % 5, 0.7, 5) - 1
+    worth = pl.Series(random.normal(5, 9, 120)).scatter([0, 1], [None, np.nan])
+    before = pl.DataFrame({"id": range(120), "s": old, "worth": worth})
+    change = compare(before, export(new[:110]), noise=noise, value="worth")
+    rows = zip(range(110), old.tolist(), new.tolist(), strict=False)
+    both = {i: (a, b) for i, a, b in rows if noise != "drop" or -1 not in (a, b)}
+    proper = [pair for pair in both.values() if -1 not in pair]
+    staying = best_assignment(*zip(*proper, strict=True), lambda *pair: proper.count(pair))
+    moved = change.moved["id"].to_list()
+    assert change.moved.columns == ["id", "before", "after"]
+    assert len(moved) == len(both) - staying - list(both.values()).count((-1, -1))
+    absolute = worth.fill_nan(0).fill_null(0).abs()
+    wanted = absolute[moved].sum() / absolute[list(both)].sum()
+    assert change.score("moved_value_share") == pytest.approx(wanted, rel=1e-12)
+
+
+def test_a_value_that_cannot_weigh_the_moves():
+    before = export([0, 0, 1]).with_columns(zero=0, endless=float("inf"))
+    change = compare(before, before, value="zero", require="moved_value_share<=1")
+    assert (change.score("moved_value_share"), change.passed) == (None, False)
+    with pytest.raises(cr.InputError, match=r"'endless'.*infinite"):
+        compare(before, before, value="endless")
+    with pytest.raises(cr.InputError, match="name its column with 'value'"):
+        compare(before, before, require="moved_value_share<=1")
+    with pytest.raises(cr.InputError, match="use 'compare'"):
+        cr.evaluate(before, pred=["s", "id"], value="zero", metrics="moved_value_share")
+
+
+def test_two_weeks_of_one_table(tmp_path):
+    weeks = [export([0, 0, 1, 1, 1]), export([7, 7, 7, 8, 8])]
+    path = tmp_path / "weeks.csv"
+    pl.concat(one.with_columns(week=n) for n, one in enumerate(weeks)).write_csv(path)
+    change = compare(path, path, where="week = 0", where_after="week = 1")
+    assert change.moved.rows() == [(2, "1", "7")]
+    assert "--where-after 'week = 1'" in json.loads(change.to_json())["provenance"]["command"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "said", "codes"),
+    [
+        ([1] * 2, "keeping 1.1% of its 189 ids: 99% left the export.", ["cluster_shrank"]),
+        ([1] * 2 + [None] * 187, "99% lost their label", ["more_nulls", "cluster_shrank"]),
+        (
+            [None] * 189,
+            "disappeared: 100% lost their label.",
+            ["more_nulls", "cluster_disappeared"],
+        ),
+        ([0] * 189, "disappeared: 100% went to the later cluster 0.", ["cluster_disappeared"]),
+        ([0] * 9, "95% left the export.", ["cluster_disappeared"]),
+        ([0] * 89, "53% left the export and 47% went to the later", ["cluster_disappeared"]),
+    ],
+)
+def test_what_became_of_a_clusters_ids_is_said_of_all_of_them(labels, said, codes):
+    change = compare(export([0] * 2000 + [1] * 189), export([0] * 2000 + labels))
+    assert said in next(event.text for event in change.events if event.before == ("1",))
+    assert [finding.code for finding in change.findings] == codes
 
 
 def test_a_composite_key_and_a_renamed_label_column():

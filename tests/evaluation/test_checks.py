@@ -78,9 +78,10 @@ def test_a_check_follows_the_data(condition, clean):
 
 
 def test_with_truth_and_features_every_point_is_answered():
-    options = {"pred": {"a": "a", "b": ["b", "c"]}, "metrics": list(METRICS), "outcome": "c"}
+    keys = [key for key in METRICS if key != "moved_value_share"]
+    options = {"pred": {"a": "a", "b": ["b", "c"]}, "metrics": keys, "outcome": "c"}
     result = evaluate(CLEAN | {"b": FAIR, "c": FAIR}, **options)
-    expected = [(key, name) for key, metric in METRICS.items() for name in conditions(metric)]
+    expected = [(key, name) for key in keys for name in conditions(METRICS[key])]
     assert [(c.metric, c.condition) for c in checks(result)] == expected
     assert all(c.holds is not None and c.text.endswith(".") for c in checks(result))
 

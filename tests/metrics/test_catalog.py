@@ -9,7 +9,13 @@ from sklearn import metrics as sk
 
 from clusterreport.errors import InputError
 from clusterreport.metrics import FAMILIES, INTRINSIC_METRICS, LABEL_METRICS, METRICS, lookup
-from clusterreport.metrics.entry import FromFeatures, FromLabels, FromOutcome, FromRefits
+from clusterreport.metrics.entry import (
+    FromFeatures,
+    FromLabels,
+    FromOutcome,
+    FromRefits,
+    FromValues,
+)
 
 every_metric = pytest.mark.parametrize("metric", METRICS.values(), ids=METRICS)
 
@@ -28,6 +34,7 @@ def test_metrics_are_ordered_by_family_with_the_headline_first():
         *INTRINSIC_METRICS,
         "stability",
         "moved_share",
+        "moved_value_share",
     ]
 
 
@@ -80,4 +87,5 @@ def test_the_catalog_loads_no_library_that_only_some_runs_need():
 @every_metric
 def test_a_metric_is_scored_from_what_its_family_needs(metric):
     kinds = {"features": FromFeatures, "outcome": FromOutcome, "refits": FromRefits}
+    kinds["two clusterings"] = FromLabels | FromValues
     assert isinstance(metric.scoring, kinds.get(FAMILIES[metric.family].needs, FromLabels))

@@ -43,11 +43,11 @@ def assert_same(first, second):
 def test_every_metric_and_interval_stays_in_its_range(seed):
     frame = table(seed).with_row_index()
     change = cr.compare(frame, frame, id="index", label="t", label_after="p")
-    keys = [key for key in METRICS if key != "moved_share"]
+    keys = [key for key in METRICS if METRICS[key].family != "change"]
     frame = frame.with_columns(refit=pl.col("p").reverse())
     result = scored(frame, pred={"method": ["p", "refit"]}, metrics=keys, outcome="n")
     scores = pl.concat([result.scores, change.scores])
-    assert set(scores["metric"]) == set(METRICS)
+    assert set(scores["metric"]) == set(METRICS) - {"moved_value_share"}
     for row in scores.iter_rows(named=True):
         metric = METRICS[row["metric"]]
         assert (row["value"] is None) == (row["reason"] is not None)

@@ -10,7 +10,7 @@ import polars as pl
 
 from clusterreport.engines import refusals
 from clusterreport.engines.features import FeatureAnswer, FeatureRequest, Moments, Space
-from clusterreport.engines.labels import WEIGHT, Labels, regroup
+from clusterreport.engines.labels import WEIGHT, Labels
 from clusterreport.engines.local import features
 from clusterreport.engines.local.counting import count
 from clusterreport.engines.local.joining import joined_parts
@@ -19,7 +19,14 @@ from clusterreport.errors import InputError
 from clusterreport.progress import stage
 from clusterreport.sources.batches import batches
 from clusterreport.sources.matrix import looks_like_distances
-from clusterreport.sources.source import COUNT, EMBEDDING, Source, feature_columns, source_changed
+from clusterreport.sources.source import (
+    COUNT,
+    EMBEDDING,
+    VALUE,
+    Source,
+    feature_columns,
+    source_changed,
+)
 
 _PART_VALUES = 2**24
 _FEATURE_BATCH_VALUES = 2**19
@@ -115,9 +122,10 @@ class LocalEngine:
         return looks_like_distances(self._source, self.rows)
 
     def join(self, later: "LocalEngine") -> pl.DataFrame:
-        weight = pl.len().cast(pl.Int64).alias(WEIGHT)
-        parts = [part.group_by(SIDES).agg(weight).collect() for part in self._joined(later)]
-        return regroup(pl.concat(parts), SIDES)
+        sums = [pl.len().cast(pl.Int64).alias(WEIGHT)]
+        sums += [pl.col(VALUE).abs().fill_nan(0).sum()] * (self.columns.value is not None)
+        parts = [part.group_by(SIDES).agg(sums).collect() for part in self._joined(later)]
+        return pl.concat(parts).group_by(SIDES).sum()
 
     def moved(self, later: "LocalEngine", staying: pl.DataFrame) -> pl.DataFrame:
         return pl.concat(

@@ -16,7 +16,7 @@ _ROWS_AT_ONCE = 13_000_000
 
 
 def joined_parts(before: Source, after: Source, rows: int) -> Iterator[pl.LazyFrame]:
-    """Yield the ids that both sources have, with their labels as `BEFORE` and `AFTER`.
+    """Yield the ids that both sources have, with the labels `BEFORE` and `AFTER`, and any value.
 
     `rows` is the larger side's. A null or repeated id on either side is an error.
     """
@@ -39,7 +39,7 @@ def _part(keys: list[str], part: int, parts: int, side: tuple[str, Source]) -> p
     low, high = (
         pl.lit(end, pl.UInt64) for end in (2**64 * part // parts, 2**64 * (part + 1) // parts - 1)
     )
-    rows = source.frame.select(*keys, pl.col(ONLY_CLUSTERING).alias(name))
+    rows = source.frame.rename({ONLY_CLUSTERING: name})
     with source.scanning():
         frame = rows.filter(hashed.is_between(low, high)).collect()
         if any(frame[key].has_nulls() for key in keys):

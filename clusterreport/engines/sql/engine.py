@@ -27,7 +27,14 @@ from clusterreport.errors import InputError
 from clusterreport.parallel import blocks
 from clusterreport.progress import stage
 from clusterreport.sources.labels import label_text
-from clusterreport.sources.source import COUNT, ONLY_CLUSTERING, TRUTH, Source, source_changed
+from clusterreport.sources.source import (
+    COUNT,
+    ONLY_CLUSTERING,
+    TRUTH,
+    VALUE,
+    Source,
+    source_changed,
+)
 from clusterreport.sources.sql.table import Frame, RemoteTable
 
 _HASHES = 2**31 - 1
@@ -133,7 +140,11 @@ class SqlEngine:
     def join(self, later: "SqlEngine") -> pl.DataFrame:
         self._check_ids()
         later._check_ids()
-        return self._table.fetch(self._joined(later).group_by(*SIDES).agg(nw.len().alias(WEIGHT)))
+        rows, sums = self._joined(later), [nw.len().alias(WEIGHT)]
+        if self.columns.value is not None:
+            rows = rows.with_columns(nw.when(~nw.col(VALUE).is_nan()).then(nw.col(VALUE).abs()))
+            sums.append(nw.col(VALUE).sum())
+        return self._table.fetch(rows.group_by(*SIDES).agg(*sums))
 
     def moved(self, later: "SqlEngine", staying: pl.DataFrame) -> pl.DataFrame:
         rows = self._joined(later).drop_nulls([*SIDES])

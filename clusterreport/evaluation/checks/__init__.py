@@ -32,11 +32,12 @@ def checks(result: EvaluationResult) -> tuple[Check, ...]:
 
 def _questions(facts: Facts) -> Iterator[tuple[Metric, str]]:
     result = facts.result
+    agreed = set(result.agreement["metric"].unique())
     for key, metric in METRICS.items():
         needs = FAMILIES[metric.family].needs
         if needs == "truth" and not result.truth:
             yield metric, "no_truth"
         elif needs == "features" and not result.features:
             yield metric, "no_features"
-        elif key in facts.scores or (needs == "two clusterings" and result.agreement.height):
+        elif key in facts.scores or (needs == "two clusterings" and key in agreed):
             yield from ((metric, advice.condition) for advice in (*metric.use, *metric.avoid))

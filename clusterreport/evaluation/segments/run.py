@@ -22,7 +22,7 @@ from clusterreport.evaluation.segments.sample import (
 )
 from clusterreport.options import EvaluateOptions
 from clusterreport.result.evaluation import Described, Value
-from clusterreport.sources.source import VALUE
+from clusterreport.sources.source import VALUE, infinite_value
 
 MAX_COLUMNS = 200
 NOTABLE = 0.2
@@ -124,7 +124,7 @@ def _first_pass(
 def _value(engine: Engine, sums: pl.DataFrame, missing: int) -> Value:
     name, total = engine.columns.value or "", float(sums[f"sum_{VALUE}"].sum())
     if not np.isfinite(total):
-        raise InputError(f"The value {name!r} of {engine.origin.location} is infinite in some row.")
+        raise infinite_value(name, engine.origin)
     return Value(name=name, total=total, missing=missing)
 
 

@@ -106,7 +106,7 @@ def _bands(result: ComparisonResult, named: list[list[str]]) -> _Bands:
     """Return the ids counted by the node they leave, the node they reach, and if they stayed."""
     before, after = ({None: _ABSENT, **{n: i for i, n in enumerate(side)}} for side in named)
     bands: _Bands = Counter()
-    for source, target, rows, matched in result.flows.iter_rows():
+    for source, target, rows, matched, _ in result.flows.iter_rows():
         bands[before.get(source, _OTHER), after.get(target, _OTHER), matched] += rows
     return bands
 

@@ -156,7 +156,8 @@ def test_truth_from_a_local_file(remote):
 
 def test_compare(remote):
     before, after = customers().head(350), customers().tail(350).cast({"id": pl.String})
-    options = {"id": "id", "label": "a", "label_after": ODD}
+    before = before.with_columns(before["x"].scatter([60, 61], [np.nan, None]))
+    options = {"id": "id", "label": "a", "label_after": ODD, "value": "x", "where_after": "n < 3"}
     wanted = cr.compare(before, after, **options)
     for later in (remote(after), after):
         found = cr.compare(remote(before), later, **options)
