@@ -8,18 +8,30 @@ from clusterreport.version import __version__
 
 if _TYPE_CHECKING:
     from clusterreport import expr
-    from clusterreport.api import Comparison, Evaluation, compare, evaluate, load
+    from clusterreport.api import (
+        Comparison,
+        Evaluation,
+        History,
+        compare,
+        evaluate,
+        history,
+        load,
+        run,
+    )
 
 __all__ = [
     "ClusterReportError",
     "Comparison",
     "Evaluation",
+    "History",
     "InputError",
     "__version__",
     "compare",
     "evaluate",
     "expr",
+    "history",
     "load",
+    "run",
 ]
 
 

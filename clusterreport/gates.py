@@ -10,7 +10,7 @@ import polars as pl
 
 from clusterreport.errors import InputError, did_you_mean
 from clusterreport.metrics import METRICS, lookup
-from clusterreport.result.base import Gate
+from clusterreport.result.base import Gate, GateSeverity
 from clusterreport.text import figure, shortened
 
 Against = Literal["previous", "baseline"]
@@ -35,6 +35,12 @@ class Rule(NamedTuple):
     clustering: str | None = None
     against: Against | None = None
     step: Step | None = None
+    segment: str | None = None
+    severity: GateSeverity = "fail"
+
+    def holds(self, value: pl.Expr) -> pl.Expr:
+        outcome: pl.Expr = _SIGNS[self.sign][0](value, self.limit)
+        return outcome
 
     def for_each(self, names: Collection[str]) -> "list[Rule]":
         """Return the rule once for each of these clusterings that it covers."""
@@ -73,6 +79,7 @@ class Rule(NamedTuple):
             value=value,
             limit=self.limit,
             text=text,
+            severity=self.severity,
             **outcome,
         )
 

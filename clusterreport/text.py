@@ -76,9 +76,9 @@ def shortened(label: str, limit: int = 40) -> str:
     return label if len(label) <= limit else label[: limit - 1] + "…"
 
 
-def listed(names: Sequence[str], limit: int = 5) -> str:
+def listed(names: Sequence[str], limit: int = 5, width: int = 40) -> str:
     """Write names as "a, b and c" or, past `limit`, as "a, b and 7 more"."""
-    shown = [shortened(name) for name in names[:limit]]
+    shown = [shortened(name, width) for name in names[:limit]]
     if len(names) > limit:
         shown[-1] = f"{len(names) - limit + 1:,} more"
     return joined(shown)
@@ -173,6 +173,18 @@ def table_percent(share: float | None) -> str:
     if 0.999 < share < 1:
         return ">99.9%"
     return f"{share:.1%}" if 0 < share < 1 else f"{share:.0%}"
+
+
+def signed_percent(change: float | None) -> str:
+    """Write a relative change with its sign, or nothing if there is none to give."""
+    if change is None:
+        return ""
+    digits = f"{abs(change):,.0%}" if abs(change) >= 1 else percent(abs(change))
+    return (
+        "±0%"
+        if abs(change) < 0.001
+        else f"{'−' if change < 0 else '+'}{digits.replace('over ', '')}"
+    )
 
 
 def decimals_for(values: Iterable[float | None]) -> int:

@@ -1,7 +1,6 @@
 """The commands. Each passes its flags, by name, to the function of the same name."""
 
 import sys
-from datetime import date
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +10,6 @@ import clusterreport
 from clusterreport.cli import flags as f
 from clusterreport.cli.delivery import conclude, prepare_outputs
 from clusterreport.cli.flags import Text, Texts, option
-from clusterreport.errors import InputError
 
 app = typer.Typer(
     help="How good a clustering is, which of several to ship, and whether it changed.",
@@ -162,17 +160,17 @@ def compare(
 def run(
     job: Annotated[Path, typer.Argument(help="The job file, in TOML.")],
     as_of: Annotated[Text, option("DATE", "The run's date, as 2026-01-31. Default: today.")] = None,
+    check: Annotated[bool, option("", "Only check the job file.", "--check")] = False,
 ) -> None:
     """Run a job: evaluate, compare with earlier runs, check gates and keep the history."""
-    try:
-        day = date.today() if as_of is None else date.fromisoformat(as_of.strip())
-    except ValueError:
-        raise InputError(f"--as-of can't be {as_of!r}. Write a date as 2026-01-31.") from None
+    from clusterreport.jobs.paths import date_of
+    from clusterreport.jobs.running import check_job, run_job
 
-    from clusterreport.jobs.jobfile import read_job
-    from clusterreport.jobs.running import run_job
-
-    conclude(*run_job(read_job(job, day), lambda text: print(text, file=sys.stderr)))
+    day = date_of(as_of, "--as-of")
+    if check:
+        print(check_job(job, day))
+    else:
+        conclude(*run_job(job, day, lambda text: print(text, file=sys.stderr))[:2])
 
 
 @app.command()

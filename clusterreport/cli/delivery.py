@@ -18,7 +18,7 @@ from clusterreport.outputs import (
 )
 
 if TYPE_CHECKING:
-    from clusterreport.api import Facade
+    from clusterreport.api.results import Facade
     from clusterreport.result.stored import AnyResult
 
 STANDARD_OUTPUT = "-"

@@ -15,7 +15,7 @@ from clusterreport.options import CompareOptions, EvaluateOptions, Reading, chec
 from clusterreport.sources import open_source
 from clusterreport.sources.keys import common_keys
 from clusterreport.sources.matrix import with_matrix
-from clusterreport.sources.source import Columns, Origin, Source
+from clusterreport.sources.source import COUNT, VALUE, Columns, Origin, Source
 from clusterreport.sources.sql import is_remote
 from clusterreport.sources.table import UnusedOption
 from clusterreport.text import quoted
@@ -80,15 +80,21 @@ def connect_pair(before: object, after: object, options: CompareOptions) -> tupl
     return _engine(first), _engine(second)
 
 
-def write_snapshot(data: object, columns: Columns, reading: Reading, path: Path) -> int:
-    """Stream the id and label columns to Parquet, under their own names; return the rows.
+def write_snapshot(
+    data: object, columns: Columns, reading: Reading, path: Path
+) -> tuple[Columns, int]:
+    """Stream the id, label and value to Parquet; return their names, as spelt there, and the rows.
 
-    `reading` may hold options that are meant for a job's `truth_data`.
+    With a count, the value is that of all the row's items. `reading` may hold options that are
+    meant for a job's `truth_data`.
     """
     source = _fetched(_open_sharing(data, columns, reading)[0])
     _require_one_label(source)
-    kept = {name: fixed for fixed, name in (source.columns.keys | source.columns.labels).items()}
-    rows = source.frame.select(pl.col(fixed).alias(name) for name, fixed in kept.items())
+    spelt = source.columns
+    kept = {name: pl.col(fixed) for fixed, name in (spelt.keys | spelt.labels).items()}
+    if spelt.value is not None:
+        kept.setdefault(spelt.value, pl.col(VALUE) * (1 if spelt.count is None else pl.col(COUNT)))
+    rows = source.frame.select(**kept)
     try:
         with source.scanning():
             rows.sink_parquet(path)
@@ -98,7 +104,7 @@ def write_snapshot(data: object, columns: Columns, reading: Reading, path: Path)
         with source.scanning():
             rows.null_count().collect()
         raise InputError(f"Can't write {path}. Is the disk full? ({error})") from None
-    return int(pl.scan_parquet(path, glob=False).select(pl.len()).collect().item())
+    return spelt, int(pl.scan_parquet(path, glob=False).select(pl.len()).collect().item())
 
 
 def _require_one_label(opened: Opened) -> None:

@@ -25,11 +25,11 @@ MAX_SLICES = 10_000
 
 _SMALL = f"Fewer than {SMALL_SLICE} rows: read it with care."
 _DATE = r"^\d{4}-(0[1-9]|1[0-2])(-\d\d([T ]\d\d:\d\d.*)?)?$"
-_MOST_SHARES = 30
+_MOST_SHARES, _MOST_SIZES = 30, 500
 _NOTABLE_NOISE_EFFECT = 0.02
 
 
-def slicing(tables: Tables, column: str) -> Slicing:
+def slicing(tables: Tables, column: str, fewest: int) -> Slicing:
     labels, name = tables.labels[column], tables.engine.columns.slicers[column]
     count = len(labels) + (labels.missing > 0)
     if count > MAX_SLICES:
@@ -38,7 +38,10 @@ def slicing(tables: Tables, column: str) -> Slicing:
             "slices. Slice by a coarser column, such as a month rather than a time."
         )
     temporal = len(labels) > 0 and labels.text.str.contains(_DATE).all()
-    return Slicing(by=name, slices=count, temporal=temporal)
+    largest = largest_first(labels.sizes * (labels.sizes >= fewest), _MOST_SIZES)
+    sizes = dict(zip(labels.spell(largest), labels.sizes[largest].tolist(), strict=True))
+    unlisted = int(np.delete(labels.sizes, largest).max(initial=0))
+    return Slicing(by=name, slices=count, temporal=temporal, sizes=sizes, unlisted=unlisted)
 
 
 def slice_scores(tables: Tables, keys: Sequence[str], leading: Sequence[str]) -> pl.DataFrame:

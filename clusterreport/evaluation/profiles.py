@@ -59,6 +59,7 @@ def profile(
             "mean": (moments.anchor[codes] + moments.offset[codes]).ravel(),
             "overall": np.tile(mean, len(codes)),
             "z": z.ravel(),
+            "deviation": np.sqrt(moments.squares[codes] / moments.items[codes, None]).ravel(),
         }
     )
     strongest = np.argsort(-np.abs(z).round(9), axis=1, kind="stable")[:, :_MOST_NAMED]

@@ -62,7 +62,9 @@ def run_evaluation(
     methods = {name: compare_fits(tables, fits, refit_keys) for name, fits in columns.fits.items()}
     names = {method.fits[0]: name for name, method in methods.items()}
     tables = replace(tables, clusterings=names)
-    slicings = tuple(breakdowns.slicing(tables, column) for column in columns.slicers)
+    slicings = tuple(
+        breakdowns.slicing(tables, column, options.fewest_shown) for column in columns.slicers
+    )
     against_truth = {} if columns.truth is None else tables.against(TRUTH, names)
     items = _usable_items(tables, against_truth, options)
 

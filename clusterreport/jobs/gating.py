@@ -1,102 +1,62 @@
-"""A job's gates: from `[[gates]]` tables to rules, and from a run's figures to outcomes."""
+"""Checks a job's rules against a run's figures, and against those of earlier runs."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Annotated
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from pydantic import Field
+import polars as pl
 
-from clusterreport.errors import InputError
-from clusterreport.gates import Against, Rule, Step, parse_rule
-from clusterreport.metrics import INTRINSIC_METRICS, METRICS, known_key
-from clusterreport.options import Options
-from clusterreport.result.base import Gate, Result
+from clusterreport.gates import Rule
+from clusterreport.jobs.lineage import spelt
+from clusterreport.jobs.references import FIRST_RUN, Compared
+from clusterreport.jobs.rules import OF_SEGMENTS
+from clusterreport.jobs.segment_gates import check_segments
+from clusterreport.jobs.stored import StoredRun
+from clusterreport.metrics import METRICS
+from clusterreport.result.base import Gate
+from clusterreport.result.comparison import ComparisonResult
 from clusterreport.result.run import Reference, RunRecord
 from clusterreport.text import figure, listed, shortened
 
-Number = Annotated[float, Field(strict=True)]
-
-FIRST_RUN = "There is no earlier run."
-
-_COUNTS = ("rows", "null_share", "disappeared")
-_OF_A_COMPARISON = {
+_SUBJECTS = {
     "moved_share": "The share of ids moved since",
+    "moved_value_share": "The share of value moved since",
     "disappeared": "The number of clusters that disappeared since",
 }
 
 
-class GateTable(Options):
-    metric: str
-    clustering: str | None = None
-    against: Against | None = None
-    min: Number | None = None
-    max: Number | None = None
-    max_drop: Annotated[Number, Field(ge=0)] | None = None
-    max_change: Annotated[Number, Field(ge=0)] | None = None
+class Evidence(NamedTuple):
+    """What rules are checked against. `names` are the segments', and `compared` is by role."""
+
+    run: StoredRun
+    scores: pl.DataFrame
+    earlier_runs: int
+    compared: dict[str, Compared]
+    names: pl.DataFrame
 
 
-def rules_of(table: GateTable, max_sign: str = "<=") -> list[Rule]:
-    """Return a rule for each limit that a `[[gates]]` table sets."""
-    key = known_key(table.metric, [*_COUNTS, *METRICS], "A gate takes")
-    against = table.against or ("previous" if key in _OF_A_COMPARISON else None)
-    if against and key in ("rows", "null_share", *INTRINSIC_METRICS):
-        raise InputError(f"{key!r} is a figure of one run, so it takes no 'against'.")
-    if table.clustering is not None and (against or key == "rows"):
-        raise InputError("This gate takes no 'clustering': it is not a figure of each clustering.")
-    if table.max_drop is not None and (against or key not in METRICS):
-        raise InputError(
-            "'max_drop' is for a run's own scores. Use 'max_change' for rows, else 'min' or 'max'."
-        )
-    if table.max_change is not None and key != "rows":
-        raise InputError("'max_change' is for rows. Use 'max_drop' for a score.")
-    for share in (table.max_change, *((table.min, table.max) if key.endswith("_share") else ())):
-        if share is not None and not 0 <= share <= 1:
-            raise InputError(f"A share runs from 0 to 1, so it can't be {share:g}. 10% is 0.1.")
-    if table.min is not None and table.max is not None and table.min > table.max:
-        raise InputError("'min' is above 'max', so the gate could never pass.")
-
-    def rule(sign: str, limit: float | None, step: Step | None = None) -> Iterator[Rule]:
-        named = "" if table.clustering is None else f"{table.clustering}:"
-        implied = against == "previous" and key in _OF_A_COMPARISON
-        aspect = step or (against and not implied and f"against {against}")
-        if limit is not None:
-            text = f"{named}{key}{f' {aspect}' if aspect else ''}{sign}{limit:.12g}"
-            yield Rule(text, key, sign, limit, table.clustering, against, step)
-
-    rules = [*rule(">=", table.min), *rule(max_sign, table.max)]
-    rules += [*rule("<=", table.max_drop, "drop"), *rule("<=", table.max_change, "change")]
-    if not rules:
-        raise InputError("The gate sets no limit. Add 'min', 'max', 'max_drop' or 'max_change'.")
-    return rules
-
-
-def against_previous(required: str) -> Rule:
-    """Return the rule for a `require` of `[compare]`, checked as a table would be."""
-    rule = parse_rule(required)
-    table = GateTable(
-        metric=rule.metric, clustering=rule.clustering, against="previous", max=rule.limit
-    )
-    return rules_of(table, rule.sign)[0]
-
-
-def check_rules(
-    rules: Iterable[Rule],
-    result: Result,
-    record: RunRecord,
-    previous: RunRecord | None,
-    references: Mapping[str, Reference],
-) -> Iterator[Gate]:
+def check_rules(rules: Iterable[Rule | Gate], evidence: Evidence) -> Iterator[Gate]:
+    """Yield the outcomes. A gate among the `rules` is its own."""
+    record, other = evidence.run.record, evidence.compared["previous"].run
+    previous = other.record if other else None
     for rule in rules:
-        if rule.against:
-            yield _on_comparison(rule, references[rule.against])
+        if isinstance(rule, Gate):
+            yield rule
+        elif rule.metric in OF_SEGMENTS:
+            compared = evidence.compared[rule.against or "previous"]
+            yield check_segments(rule, evidence.run, compared, evidence.names)
+        elif rule.against:
+            yield _on_comparison(rule, evidence, evidence.compared[rule.against].reference)
+        elif rule.metric == "earlier_runs":
+            yield rule.check("The number of earlier runs in the history", evidence.earlier_runs)
         elif rule.metric == "rows":
             yield _on_rows(rule, record, previous)
         else:
             for own in rule.for_each(record.scores):
-                yield _on_clustering(own, result, record, previous)
+                yield _on_clustering(own, evidence.scores, record, previous)
 
 
-def _on_comparison(rule: Rule, reference: Reference) -> Gate:
-    subject = _OF_A_COMPARISON.get(rule.metric) or f"The {METRICS[rule.metric].name} against"
+def _on_comparison(rule: Rule, evidence: Evidence, reference: Reference) -> Gate:
+    subject = _SUBJECTS.get(rule.metric) or f"The {METRICS[rule.metric].name} against"
     subject += " the baseline of" * (rule.against == "baseline")
     subject += f" {reference.as_of or 'the previous run'}"
     if not (comparison := reference.comparison):
@@ -104,11 +64,27 @@ def _on_comparison(rule: Rule, reference: Reference) -> Gate:
             return rule.check(subject, None, reference.note)
         return rule.skip(subject, reference.note)
     if rule.metric == "disappeared":
-        gone = [event.before[0] for event in comparison.events if event.kind == "disappeared"]
-        named = f" (cluster {listed(gone)})" if gone else ""
+        gone = list(_disappeared(reference, comparison, evidence))
+        named = f" ({listed(gone, width=100)})" if gone else ""
         return rule.check(subject + named, comparison.event_counts["disappeared"])
-    score = comparison.scores.filter(metric=rule.metric).row(0, named=True)
-    return rule.check(subject, score["value"], score["note"])
+    for score in comparison.scores.filter(metric=rule.metric).iter_rows(named=True):
+        return rule.check(subject, score["value"], score["note"])
+    if rule.metric == "moved_value_share":
+        return rule.skip(subject, f"The snapshot of {reference.as_of} has no value.")
+    return rule.check(subject, None, f"The snapshot of {reference.as_of} is gone.")
+
+
+def _disappeared(
+    reference: Reference, comparison: ComparisonResult, evidence: Evidence
+) -> Iterator[str]:
+    """Yield the name of each cluster that did, with that of any segment that took most of it."""
+    names = dict(evidence.names.select("segment", "name").iter_rows())
+    heirs = evidence.run.segments.select(spelt("key"), after="cluster")
+    flows = comparison.flows.filter(2 * pl.col("rows") > pl.col("rows").sum().over("before"))
+    into = dict(flows.join(heirs, on="after").select("before", "key").iter_rows())
+    for label in (event.before[0] for event in comparison.events if event.kind == "disappeared"):
+        name = shortened(names.get(reference.segments.get(label), label))
+        yield f"{name} into {shortened(names[into[label]])}" if label in into else name
 
 
 def _on_rows(rule: Rule, record: RunRecord, previous: RunRecord | None) -> Gate:
@@ -123,18 +99,18 @@ def _on_rows(rule: Rule, record: RunRecord, previous: RunRecord | None) -> Gate:
 
 
 def _on_clustering(
-    rule: Rule, result: Result, record: RunRecord, previous: RunRecord | None
+    rule: Rule, scores: pl.DataFrame, record: RunRecord, previous: RunRecord | None
 ) -> Gate:
     name = str(rule.clustering)
     value = record.scores[name][rule.metric]
     if rule.metric == "null_share":
         return rule.check(f"The share of rows with no label in {shortened(name)}", value)
     if not rule.step:
-        return rule.check_score(result.scores)
+        return rule.check_score(scores)
     metric = METRICS[rule.metric]
     subject = f"in the {metric.name} for {shortened(name)}"
     if value is None:
-        why = result.scores.filter(clustering=name, metric=rule.metric)["note"][0]
+        why = scores.filter(clustering=name, metric=rule.metric)["note"][0]
         return rule.check(f"The change {subject}", None, why)
     subject = f"The {'drop' if metric.higher_is_better else 'rise'} {subject}"
     if not previous:

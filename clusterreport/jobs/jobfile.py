@@ -1,5 +1,6 @@
 """Reads a job file, and checks all of it that needs no data."""
 
+import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,8 +14,8 @@ from pydantic import BeforeValidator, Field
 from clusterreport.errors import InputError, did_you_mean
 from clusterreport.evaluation.records import NEEDS_ID
 from clusterreport.gates import Rule, clustering_named, parse_rule
-from clusterreport.jobs.gating import GateTable, against_previous, rules_of
 from clusterreport.jobs.paths import JobPaths, is_dated
+from clusterreport.jobs.rules import OF_SEGMENTS, GateTable, against_previous, rules_of
 from clusterreport.metrics import METRICS
 from clusterreport.metrics.plan import plan_metrics
 from clusterreport.options import CompareOptions, EvaluateOptions, Names, Options
@@ -23,8 +24,9 @@ from clusterreport.sources.names import may_expand
 
 FORMAT: Final = 1
 
+_KEY = re.compile(r"S[1-9]\d*")
 _Table = TypeVar("_Table", bound=Options)
-_SHARED = ("id", "label", "metrics", "noise", "noise_label")
+_SHARED = ("id", "label", "value", "metrics", "noise", "noise_label")
 
 
 def _no_number(value: object) -> object:
@@ -41,6 +43,7 @@ class _Top(Options):
     evaluate: dict[str, Any] = Field(default_factory=dict)
     compare: dict[str, Any] | None = None
     output: dict[str, Any] = Field(default_factory=dict)
+    names: dict[str, Any] = Field(default_factory=dict)
     gates: tuple[dict[str, Any], ...] = ()
 
 
@@ -49,6 +52,7 @@ class _Compare(Options):
 
     id: Any = None
     label: Any = None
+    value: Any = None
     metrics: Any = None
     noise: Any = None
     noise_label: Any = None
@@ -87,17 +91,22 @@ class Job:
     compare: CompareOptions | None
     baseline: date | None
     keep_snapshots: int | None
-    outputs: list[Output]
+    output: dict[str, str]
+    names: dict[str, str]
     rules: list[Rule]
 
     @property
     def as_of(self) -> date:
         return self.paths.as_of
 
-    def gated(self, *, in_comparison: bool) -> list[str]:
-        """Return the metrics that the gates need of the evaluation, or of its comparisons."""
-        own = [rule for rule in self.rules if bool(rule.against) == in_comparison]
-        return [rule.metric for rule in own if rule.metric in METRICS]
+    @property
+    def gated(self) -> list[str]:
+        """The metrics that the gates need of the evaluation."""
+        return [rule.metric for rule in self.rules if not rule.against and rule.metric in METRICS]
+
+    def outputs(self, as_of: date) -> list[Output]:
+        """Return the files of the run of one date."""
+        return _outputs(self.output, JobPaths(self.paths.folder, as_of))
 
     @property
     def sources(self) -> list[str]:
@@ -106,16 +115,32 @@ class Job:
 
 
 def read_job(file: Path, as_of: date) -> Job:
+    stored = _toml(file)
+    with _within(str(file)):
+        return _job(file, stored, JobPaths(file.parent, as_of))
+
+
+def alert_of(file: Path, as_of: date) -> Output | None:
+    """Return the `markdown` output of a job file, whatever else is wrong with it."""
+    table = _toml(file).get("output")
+    text = table.get("markdown") if isinstance(table, dict) else None
+    paths = JobPaths(file.parent, as_of)
+    return _outputs({"markdown": text}, paths)[0] if isinstance(text, str) else None
+
+
+def _outputs(given: Mapping[str, str], paths: JobPaths) -> list[Output]:
+    return [Output(kind, paths.target(text, kind), is_dated(text)) for kind, text in given.items()]
+
+
+def _toml(file: Path) -> dict[str, Any]:
     try:
-        stored = tomllib.loads(file.read_text("utf-8-sig"))
+        return tomllib.loads(file.read_text("utf-8-sig"))
     except OSError as error:
         raise InputError(f"Can't read the job file {file}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise InputError(f"{file} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{file} is not valid TOML: {error}.") from None
-    with _within(str(file)):
-        return _job(file, stored, JobPaths(file.parent, as_of))
 
 
 def _job(file: Path, stored: dict[str, Any], paths: JobPaths) -> Job:
@@ -145,7 +170,9 @@ def _job(file: Path, stored: dict[str, Any], paths: JobPaths) -> Job:
             raise InputError(f"{tables[0]!r} needs a [compare] table, with the 'id' column.")
         if "records" in given and not evaluate.id:
             raise InputError(f"{NEEDS_ID} Set it in [evaluate].")
-        outputs = [Output(k, paths.target(text, k), is_dated(text)) for k, text in given.items()]
+        _outputs(given, paths)
+    with _within("[names]"):
+        names = _names(top.names, compare)
     return Job(
         file=file,
         paths=paths,
@@ -155,7 +182,8 @@ def _job(file: Path, stored: dict[str, Any], paths: JobPaths) -> Job:
         compare=compare,
         baseline=following.baseline,
         keep_snapshots=following.keep_snapshots,
-        outputs=outputs,
+        output=given,
+        names=names,
         rules=rules,
     )
 
@@ -185,18 +213,41 @@ def _evaluate_options(table: dict[str, Any], label: object, paths: JobPaths) -> 
 def _compare_options(table: dict[str, Any], evaluate: EvaluateOptions) -> CompareOptions:
     if "label" not in table and len(evaluate.pred) > 1:
         raise InputError("'pred' lists several clusterings. Name the one to follow with 'label'.")
-    inherited = {key: getattr(evaluate, key) for key in ("id", "noise", "noise_label")}
+    inherited = {key: getattr(evaluate, key) for key in ("id", "value", "noise", "noise_label")}
     own = {key: table[key] for key in _SHARED if key in table}
     options = CompareOptions.parse({"label": evaluate.pred[0]} | inherited | own)
     plan_metrics(options)
     return options
 
 
+def _names(given: Mapping[str, Any], compare: CompareOptions | None) -> dict[str, str]:
+    if given and not compare:
+        raise InputError("Only a job with a [compare] table has segments to name.")
+    names: dict[str, str] = {}
+    for typed, name in given.items():
+        if not _KEY.fullmatch(key := typed.strip().upper()):
+            raise InputError(
+                f'{typed!r} is no segment\'s key. Write the key first, as in S3 = "VIP".'
+            )
+        if not (isinstance(name, str) and (name := name.strip())):
+            raise InputError(f'The name of {key} can\'t be {name!r}. Write it as in {key} = "VIP".')
+        if name == "noise" or (_KEY.fullmatch(name) and name != key):
+            raise InputError(f"{key} can't be called {name!r}, which means something else.")
+        if key in names or name in names.values():
+            raise InputError(f"{key if key in names else repr(name)} is listed twice.")
+        names[key] = name
+    return names
+
+
 def _check_rule(
     rule: Rule, evaluate: EvaluateOptions, compare: CompareOptions | None, following: _Compare
 ) -> None:
-    if rule.against and not compare:
+    if (rule.against or rule.metric in OF_SEGMENTS) and not compare:
         raise InputError(f"{rule.metric!r} needs a [compare] table, with the 'id' column.")
+    if rule.metric in ("segment_value", "moved_value_share") and compare and compare.value is None:
+        raise InputError(f"{rule.metric!r} needs a value: name its column with 'value'.")
+    if rule.metric == "segment_shift" and not evaluate.features:
+        raise InputError("'segment_shift' needs the features: name them in [evaluate].")
     if rule.against == "baseline" and not following.baseline:
         raise InputError("There is no baseline. Set 'baseline' to a run's date in [compare].")
     if not rule.against and rule.metric in METRICS:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
-from datetime import date
+from datetime import date, datetime
 from fnmatch import fnmatch
 from pathlib import Path
 from urllib.parse import quote, unquote
@@ -77,6 +77,18 @@ class JobPaths:
                 "runs, or write $$ for a dollar sign."
             )
         return os.environ[name]
+
+
+def date_of(given: object, option: str) -> date:
+    """Return the date of a run as a user gave it in `option`; by default, today."""
+    if isinstance(given, datetime):
+        return given.date()
+    if given is None or isinstance(given, date):
+        return given or date.today()
+    try:
+        return date.fromisoformat(given.strip() if isinstance(given, str) else "")
+    except ValueError:
+        raise InputError(f"{option} can't be {given!r}. Write a date as 2026-01-31.") from None
 
 
 def is_dated(text: str) -> bool:

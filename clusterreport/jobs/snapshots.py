@@ -1,160 +1,147 @@
-"""Snapshots of id and label: taking this run's, and comparing it with earlier ones."""
+"""Snapshots of id, label and value: taking one, and joining two.
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from datetime import date
-from functools import cached_property
-from hashlib import file_digest
+Snapshot is compared with snapshot, so the reading options apply once, when each is taken.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
-from clusterreport.comparison.matching import JoinedExports, NoCommonIds, join_exports
+from clusterreport.comparison.matching import JoinedExports, join_exports
 from clusterreport.comparison.run import run_comparison
 from clusterreport.engines.connect import write_snapshot
 from clusterreport.errors import InputError
-from clusterreport.jobs.gating import FIRST_RUN
-from clusterreport.jobs.history import SNAPSHOT, History
 from clusterreport.jobs.jobfile import Job
+from clusterreport.jobs.stored import SNAPSHOT, StoredRun, digest
 from clusterreport.options import CompareOptions
-from clusterreport.result.base import SourceInfo
 from clusterreport.result.comparison import ComparisonResult
 from clusterreport.result.evaluation import EvaluationResult
-from clusterreport.result.run import Reference, RunRecord, Snapshot
-from clusterreport.sources.names import resolve
+from clusterreport.result.run import Snapshot
+from clusterreport.sources.labels import label_text
 from clusterreport.sources.source import Columns
 
 
 def take_snapshot(
-    job: Job, options: CompareOptions, history: History, result: EvaluationResult
-) -> "Snapshots":
-    """Write this run's snapshot to the history's staging folder, and return it."""
+    job: Job, options: CompareOptions, result: EvaluationResult, path: Path
+) -> tuple[Snapshot, int]:
+    """Write the export's snapshot to `path`, and return it with its number of rows."""
     shown = {one.name: one.columns[0] for one in result.clusterings if one.columns}
     columns = Columns(pred=(shown.get(options.label, options.label),), id=options.id)
-    path, source = history.staging / SNAPSHOT, result.provenance.sources[0]
-    rows = write_snapshot(job.data, columns, job.evaluate, path)
-    spelt = resolve(columns, list(pl.read_parquet_schema(path)), source.location)
-    taken = Snapshot(id=spelt.id, label=spelt.pred[0], sha256=_digest(path))
-    options = options.model_copy(update={"label": taken.label})
-    return Snapshots(taken, rows, path, job, options, history, source)
+    if options.value is not None:
+        columns = replace(columns, value=options.value, count=job.evaluate.count)
+    spelt, rows = write_snapshot(job.data, columns, job.evaluate, path)
+    taken = Snapshot(
+        id=spelt.id,
+        label=spelt.pred[0],
+        value=spelt.value,
+        noise=options.noise,
+        noise_label=options.noise_label,
+        sha256=digest(path),
+        rows_hash=_rows_hash(path),
+    )
+    return taken, rows
 
 
-@dataclass
-class Snapshots:
-    """This run's snapshot, and its comparisons with earlier ones.
+def as_rerun(taken: Snapshot, stored: StoredRun) -> Snapshot:
+    """Return `taken` under the edition of the `stored` run's snapshot, if it has the same rows."""
+    old = stored.record.snapshot
+    if old is None or (old.noise, old.noise_label) != (taken.noise, taken.noise_label):
+        return taken
+    same = taken.sha256 == old.sha256 or taken.rows_hash == old.rows_hash
+    # Another release of Polars may hash the same rows otherwise.
+    if same or (
+        not stored.snapshot_fault and _rows_hash(stored.folder / SNAPSHOT) == taken.rows_hash
+    ):
+        return taken.model_copy(update={"edition": old.edition})
+    return taken
 
-    Snapshot is compared with snapshot, so the reading options apply once, when each is taken.
-    """
 
-    taken: Snapshot
-    rows: int
-    _path: Path
-    _job: Job
-    _options: CompareOptions
-    _history: History
-    _source: SourceInfo
-    _changes: dict[date, tuple[ComparisonResult, JoinedExports]] = field(default_factory=dict)
+def cluster_sizes(snapshot: Snapshot, path: Path) -> pl.DataFrame:
+    """Return each `cluster` but the noise, largest first, with its `size` and its value."""
+    sums = [pl.len().cast(pl.Int64).alias("size")]
+    rows = _by_role(snapshot, path)
+    if snapshot.value is not None:
+        rows = rows.with_columns(pl.col("value").cast(pl.Float64).fill_nan(0).fill_null(0))
+        squares = pl.col("value").var(ddof=0) * pl.len()
+        sums += [pl.sum("value").alias("value_total"), squares.alias("value_squares")]
+    found = rows.drop_nulls("cluster").group_by("cluster").agg(sums).collect()
+    found = found.sort("size", "cluster", descending=[True, False])
+    found = found.with_columns(label_text(found["cluster"]))
+    return found.filter(pl.col("cluster") != snapshot.noise_label)
 
-    def references(self, previous: RunRecord | None) -> dict[str, Reference]:
-        found = {"previous": Reference(as_of=None, note=FIRST_RUN)}
-        if previous:
-            found["previous"] = self._against(previous)
-        if not self._changes:
-            # Only a join meets null and repeated ids, which would stop every later run.
-            self._unchanged  # noqa: B018
-        if (day := self._job.baseline) is not None:
-            found["baseline"] = self._baseline(day, found["previous"])
-        return found
 
-    def table(self, kind: str, previous: Reference) -> pl.DataFrame:
-        """Return `mapping` or `moved`. A first run maps each cluster to itself."""
-        compared = self._changes.get(previous.as_of) if previous.as_of else None
-        frame: pl.DataFrame = getattr(compared[1] if compared else self._unchanged, kind)()
-        return frame.clear() if previous.as_of and not compared else frame
+def compare_runs(
+    before: StoredRun, after: StoredRun, metrics: Iterable[str], gated: Iterable[str]
+) -> tuple[ComparisonResult, JoinedExports]:
+    """Return the comparison of two runs whose snapshots are whole, with the runs' dates in it."""
+    earlier, later, options = _sides(before, after)
+    options = options.model_copy(update={"metrics": tuple(metrics)})
+    if (theirs := before.record.snapshot) and theirs.value is None:
+        gated = [key for key in gated if key != "moved_value_share"]
+        kept = tuple(key for key in options.metrics if key != "moved_value_share")
+        options = options.model_copy(update={"metrics": kept})
+    result, joined = run_comparison(earlier, later, options, gated)
+    first, second = days = str(before.as_of), str(after.as_of)
+    sources = tuple(
+        source.model_copy(update={"location": f"{day}/{SNAPSHOT}"})
+        for source, day in zip(result.provenance.sources, days, strict=True)
+    )
+    named = {
+        "title": f"{first} to {second}",
+        "before": result.before.model_copy(update={"name": first, "label": _of(before).label}),
+        "after": result.after.model_copy(update={"name": second}),
+        "provenance": result.provenance.model_copy(update={"sources": sources, "command": None}),
+    }
+    return result.model_copy(update=named), joined
 
-    @cached_property
-    def _unchanged(self) -> JoinedExports:
-        with self._naming_the_export():
-            return join_exports(self._path, self._path, self._options)
 
-    def _baseline(self, day: date, previous: Reference) -> Reference:
-        if day >= self._job.as_of:
-            itself = day == self._job.as_of
-            note = "This run is the baseline." if itself else "The baseline is later than this run."
-            return Reference(as_of=day, note=note)
-        if previous.as_of is None:
-            return Reference(as_of=day, note=FIRST_RUN, broken=day in self._history.damaged)
-        found = Reference(as_of=day, note=f"The history has no run of {day}.")
-        if record := self._history.records.get(day):
-            try:
-                found = self._against(record)
-            except InputError as error:
-                # Ids turn over, and a baseline that has lost them all must not stop the job.
-                return Reference(as_of=day, note=str(error), broken=True)
-        if found.comparison:
-            return found
-        note = f"{found.note} Run that date, or pin another baseline."
-        return Reference(as_of=day, note=note, broken=True)
+def join_runs(before: StoredRun, after: StoredRun) -> JoinedExports:
+    return join_exports(*_sides(before, after))
 
-    def _against(self, record: RunRecord) -> Reference:
-        day, earlier = record.as_of, record.snapshot
-        path = self._history.path(day, SNAPSHOT)
-        if earlier is None:
-            return Reference(as_of=day, note=f"The run of {day} took no snapshot.")
-        if not path.exists():
-            return Reference(as_of=day, note=f"The snapshot of {day} has been pruned.")
-        if _digest(path) != earlier.sha256:
-            return Reference(as_of=day, note=f"The snapshot of {day} is damaged.", broken=True)
-        if day not in self._changes:
-            self._changes[day] = self._change(path, earlier)
-        result, _ = self._changes[day]
-        before, after = str(day), str(self._job.as_of)
-        sources = tuple(
-            source.model_copy(update={"location": f"{name}/{SNAPSHOT}"})
-            for source, name in zip(result.provenance.sources, (before, after), strict=True)
+
+class OtherIds(InputError):
+    """Two runs' ids have different numbers of columns."""
+
+
+def _sides(before: StoredRun, after: StoredRun) -> tuple[Path | pl.LazyFrame, Path, CompareOptions]:
+    """Return the two snapshots, the earlier under the later's column names, and the options."""
+    old, new, path = _of(before), _of(after), before.folder / SNAPSHOT
+    if len(old.id) != len(new.id):
+        raise OtherIds(
+            f"The id was ({', '.join(old.id)}) and is now ({', '.join(new.id)}), so the runs "
+            "can't be joined."
         )
-        named = {
-            "title": f"{before} to {after}",
-            "before": result.before.model_copy(update={"name": before, "label": earlier.label}),
-            "after": result.after.model_copy(update={"name": after}),
-            "provenance": result.provenance.model_copy(
-                update={"sources": sources, "command": None}
-            ),
-        }
-        return Reference(as_of=day, comparison=result.model_copy(update=named))
-
-    def _change(self, path: Path, earlier: Snapshot) -> tuple[ComparisonResult, JoinedExports]:
-        now = self.taken
-        afresh = f"If the ids were changed on purpose, delete {path}."
-        if len(earlier.id) != len(now.id):
-            raise InputError(
-                f"The id was ({', '.join(earlier.id)}) and is now ({', '.join(now.id)}), so the "
-                f"runs can't be joined. {afresh}"
-            )
-        before: Path | pl.LazyFrame = path
-        if (earlier.id, earlier.label) != (now.id, now.label):
-            names = zip((*earlier.id, earlier.label), (*now.id, now.label), strict=True)
-            renamed = (
-                pl.nth(list(pl.read_parquet_schema(path)).index(a)).alias(b) for a, b in names
-            )
-            before = pl.scan_parquet(path, glob=False).select(renamed)
-        with self._naming_the_export(afresh):
-            return run_comparison(
-                before, self._path, self._options, self._job.gated(in_comparison=True)
-            )
-
-    @contextmanager
-    def _naming_the_export(self, remedy: str = "") -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            text = str(error).replace(str(self._path), self._source.location)
-            raise InputError(
-                f"{text} {remedy}" if isinstance(error, NoCommonIds) else text
-            ) from None
+    value = None if old.value is None else new.value
+    earlier: Path | pl.LazyFrame = path
+    if (old.id, old.label) != (new.id, new.label) or value not in (None, old.value):
+        names = dict(zip((*new.id, new.label, value), _roles(old), strict=False))
+        kept = {name: role for name, role in names.items() if name is not None}
+        earlier = _by_role(old, path).select(pl.col(r).alias(name) for name, r in kept.items())
+    given = new.model_dump(include={"id", "label", "noise", "noise_label"})
+    return earlier, after.folder / SNAPSHOT, CompareOptions.parse(given | {"value": value})
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return file_digest(file, "sha256").hexdigest()
+def _of(run: StoredRun) -> Snapshot:
+    assert run.record.snapshot
+    return run.record.snapshot
+
+
+def _roles(snapshot: Snapshot) -> dict[str, str]:
+    """Return the snapshot's column names, by plain names for what they hold."""
+    roles = {f"id_{index}": name for index, name in enumerate(snapshot.id)}
+    roles["cluster"] = snapshot.label
+    return roles | ({} if snapshot.value is None else {"value": snapshot.value})
+
+
+def _by_role(snapshot: Snapshot, path: Path) -> pl.LazyFrame:
+    # By position, as Polars would read a name such as "*" as a pattern.
+    names = list(pl.read_parquet_schema(path))
+    columns = {role: pl.nth(names.index(name)) for role, name in _roles(snapshot).items()}
+    return pl.scan_parquet(path, glob=False).select(**columns)
+
+
+def _rows_hash(path: Path) -> str:
+    total = pl.struct(pl.all()).hash().cast(pl.Int128).sum()
+    return f"{pl.scan_parquet(path, glob=False).select(total).collect().item():x}"

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from clusterreport.report.followed import colours_by_name
 from clusterreport.result.evaluation import Clustering, EvaluationResult
 
 # After Paul Tol's and Okabe and Ito's schemes for colour-blind readers, dark enough on white.
@@ -17,7 +18,8 @@ Record = dict[str, Any]
 class Candidate(NamedTuple):
     """A clustering at its `rank`, from 0. A `leader` is shown in full; the others fold away.
 
-    Noise is counted in neither `cluster_count` nor `clustered_rows`.
+    Noise is counted in neither `cluster_count` nor `clustered_rows`. `tints` has the colour of
+    each cluster that a job follows as a segment.
     """
 
     name: str
@@ -28,6 +30,7 @@ class Candidate(NamedTuple):
     noise_label: str | None
     cluster_count: int
     clustered_rows: int
+    tints: dict[str, str]
 
     def rows_of(self, table: pl.DataFrame) -> pl.DataFrame:
         return table.filter(clustering=self.name)
@@ -48,7 +51,7 @@ def second_opinion(result: EvaluationResult) -> str | None:
 
 def ranked_candidates(result: EvaluationResult) -> list[Candidate]:
     """Return the clusterings, best first. All are leaders if each can have its own colour."""
-    names = [one.name for one in result.ranked]
+    names, followed = [one.name for one in result.ranked], result.run and result.run.segments
     leaders = names[:LEADERS] if len(names) > len(PALETTE) else names
     colours = dict(
         zip(
@@ -67,6 +70,7 @@ def ranked_candidates(result: EvaluationResult) -> list[Candidate]:
             result.settings.noise_label if one.noise else None,
             result.clusters_without_noise(one),
             result.rows_without_noise(one),
+            colours_by_name(followed) if followed and followed.clustering == one.name else {},
         )
         for rank, one in enumerate(result.ranked)
     ]

@@ -2,23 +2,35 @@
 
 from collections.abc import Sequence
 from datetime import date
+from typing import Any
 
 from clusterreport.metrics import METRICS
 from clusterreport.report.page import render
-from clusterreport.report.sections import Section, trends
-from clusterreport.report.summary import EARLIER_RUNS
+from clusterreport.report.sections import Section, lead, runs, trends
+from clusterreport.report.summary import EARLIER_RUNS, stale_notice
+from clusterreport.result.evaluation import EvaluationResult
+from clusterreport.result.naming import by_segment_name
 from clusterreport.result.run import RunRecord
 from clusterreport.text import counted, decimals_for
 
 _COLUMNS = 3
-_SECTIONS = (
-    Section("latest", "Latest", "run/latest.html", trends.view, trends.charts),
-    Section("runs", "All runs", "run/list.html", trends.view),
-)
+_LATEST = Section("latest", "Latest", "run/latest.html", lead.view)
+_RUNS = Section("runs", "All runs", "run/list.html", trends.view)
+_MOVES = Section("moves", "Moves", "run/since.html", runs.view)
+_TRENDS = Section("trends", "Trends", "run/trends.html", trends.view, trends.charts)
 
 
-def index_page(title: str, records: Sequence[RunRecord], damaged: Sequence[date], page: str) -> str:
-    """Return the list of `records`, given oldest first. Each links to `page` in its own folder."""
+def index_page(
+    title: str,
+    records: Sequence[RunRecord],
+    damaged: Sequence[date],
+    page: str,
+    result: EvaluationResult | None = None,
+) -> str:
+    """Return the list of `records`, given oldest first. Each links to `page` in its own folder.
+
+    `result` is the latest run's, which has the segments.
+    """
     latest = records[-1]
     metric = next((METRICS[key] for key in latest.watched if key in METRICS), None)
     names = list(latest.scores)[:_COLUMNS] if metric else []
@@ -27,8 +39,14 @@ def index_page(title: str, records: Sequence[RunRecord], damaged: Sequence[date]
         for record in records
     }
     moves = {k: name for k, name in EARLIER_RUNS.items() if any(getattr(r, k) for r in records)}
+    stale = stale_notice([record.as_of for record in records if record.stale])
     context = {"records": records, "latest": latest, "damaged": damaged, "page": page}
     decimals = decimals_for(value for row in scores.values() for value in row)
     table = {"metric": metric, "names": names, "scores": scores, "decimals": decimals}
-    sections = dict.fromkeys(_SECTIONS, trends.trends_of(records))
-    return render(title, [counted(len(records), "run")], sections, moves=moves, **context, **table)
+    named, trend = result and by_segment_name(result), trends.trends_of(records)
+    sections: dict[Section[Any], Any] = {_LATEST: named and lead.view(named), _RUNS: trend}
+    if named and (since := runs.view(named)) and since[0].colours is not None:
+        sections[_MOVES] = since[:1]
+    sections |= {_TRENDS: trend} if trend.trends else {}
+    facts = [counted(len(records), "run")]
+    return render(title, facts, sections, moves=moves, stale=stale, **context, **table)

@@ -1,8 +1,10 @@
 """A report to paste in a chat or a pull request."""
 
 import re
+from datetime import date
 
-from clusterreport.report.digest import Column, digest_of
+from clusterreport.report.digest import Answer, Bullets, Digest, digest_of
+from clusterreport.report.text_tables import Column
 from clusterreport.result.stored import AnyResult
 from clusterreport.text import visible
 
@@ -12,19 +14,31 @@ _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?=\s|$)")
 
 
 def markdown(result: AnyResult) -> str:
-    short = digest_of(result)
-    summary = short.summary
-    blocks = []
-    if short.failures:
-        blocks += [f"**{summary.alarm}**", _bullets(short.failures)]
-    blocks.append(f"**{_escape(summary.answer)}** {_escape(summary.support)}".rstrip())
-    blocks += map(_table, short.tables)
-    if key := ["Bold: best"] * short.marks_best + short.key:
-        blocks.append(" · ".join(key))
-    for heading, items in short.lists.items():
-        blocks += [f"**{heading}**", _bullets(items)]
-    blocks.append(_escape(short.footer))
-    return "\n\n".join(blocks) + "\n"
+    return _set(digest_of(result))
+
+
+def stopped(as_of: date, cause: str) -> str:
+    """Return the alert of a job's run that ended with no result."""
+    answer = Answer(f"The run of {as_of} stopped.", " ".join(cause.splitlines()))
+    return _set(
+        Digest(
+            [answer], "No gate's outcome is reported here. Mend the cause, and run this date again."
+        )
+    )
+
+
+def _set(digest: Digest) -> str:
+    parts = []
+    for block in digest.blocks:
+        if isinstance(block, Answer):
+            parts.append(f"**{_escape(block.headline)}** {_escape(block.support)}".rstrip())
+        elif isinstance(block, Bullets):
+            parts += [f"**{block.heading}**", _bullets(block.items)]
+        else:
+            parts += map(_table, block.tables)
+            if key := ["Bold: best"] * block.marks_best + block.key:
+                parts.append(" · ".join(key))
+    return "\n\n".join([*parts, _escape(digest.footer)]) + "\n"
 
 
 def _escape(text: str) -> str:

@@ -19,12 +19,14 @@ from clusterreport.report.scorecard import footnotes
 from clusterreport.report.sections import Section, section_views
 from clusterreport.report.summary import TOP_FINDINGS, summarise
 from clusterreport.report.svg import inline_svg
+from clusterreport.result.naming import by_segment_name
 from clusterreport.result.stored import AnyResult
 
 _PACKAGE = Path(__file__).parents[1]
 
 
 def html(result: AnyResult, *, framed: bool = False) -> str:
+    result = by_segment_name(result)
     summary = summarise(result)
     views = section_views(result, summary)
     return render(result.title, summary.facts, views, result=result, summary=summary, framed=framed)
@@ -32,8 +34,12 @@ def html(result: AnyResult, *, framed: bool = False) -> str:
 
 def notebook(result: AnyResult) -> str:
     """Return the page in a sandboxed frame, which keeps its styles and the notebook's apart."""
-    frame = _environment().get_template("notebook.html")
-    return frame.render(title=result.title, page=Markup.escape(html(result, framed=True)))
+    page = Markup.escape(html(result, framed=True))
+    return fragment("notebook.html", title=result.title, page=page)
+
+
+def fragment(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(context)
 
 
 def render(title: str, facts: list[str], sections: dict[Section[Any], Any], **context: Any) -> str:

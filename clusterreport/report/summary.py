@@ -1,25 +1,29 @@
 """What every output opens with: the facts of the input, the answer and the scores."""
 
+from collections.abc import Sequence
+from datetime import date
 from typing import NamedTuple
 
 from clusterreport.report.candidates import Candidate, ranked_candidates
 from clusterreport.report.scorecard import Line, score_lines
-from clusterreport.result.base import Gate
+from clusterreport.result.base import Finding, Gate
 from clusterreport.result.comparison import ComparisonResult, Event
 from clusterreport.result.evaluation import EvaluationResult
 from clusterreport.result.run import Reference
 from clusterreport.result.stored import AnyResult
-from clusterreport.text import count, counted, label
+from clusterreport.text import count, counted, label, listed
 
 TOP_FINDINGS = 4
 EARLIER_RUNS = {"previous": "previous run", "baseline": "baseline"}
 _FEW_METRICS = 6
+_MOST_STALE = 20
 
 
 class Summary(NamedTuple):
     """`names` and `candidates` are best first; a comparison has one name and no candidates.
 
-    `primary` is the line that decides the verdict. `alarm` counts the `failed` gates in words.
+    `primary` is the line that decides the verdict. `alarm` counts the `failed` gates in words,
+    warnings too. `findings` are those that a job's headline hasn't told. `stale` may be empty.
     """
 
     rows: int
@@ -32,6 +36,8 @@ class Summary(NamedTuple):
     candidates: list[Candidate]
     lines: list[Line]
     primary: Line | None
+    findings: tuple[Finding, ...]
+    stale: str
 
     @property
     def folded(self) -> list[Line]:
@@ -65,9 +71,41 @@ def summarise(result: AnyResult) -> Summary:
         lines = score_lines(result, names)
         primary = next((line for line in lines if line.metric.family == "change"), None)
         lines.sort(key=lambda line: line is not primary)
-    failed = [gate for gate in result.gates if not gate.passed]
-    alarm = f"{count(len(failed))} of {counted(len(result.gates), 'gate')} failed"
-    return Summary(rows, facts, failed, alarm, *answer, names, candidates, lines, primary)
+    failed, warned = ([g for g in result.gates if g.status == s] for s in ("failed", "warned"))
+    alarm = f"{count(len(failed or warned))} of {counted(len(result.gates), 'gate')} "
+    alarm += f"failed{f', and {len(warned):,} warned' * bool(warned)}" if failed else "warned"
+    run = result.run if isinstance(result, EvaluationResult) else None
+    findings, stale = result.findings[run.told if run else 0 :], ""
+    if run and run.trend and run.trend[-1].stale:
+        stale = (
+            "An earlier run has changed since this one was checked, so what follows may no longer "
+            f"be true. Run {run.as_of} again."
+        )
+    return Summary(
+        rows,
+        facts,
+        failed + warned,
+        alarm,
+        *answer,
+        names,
+        candidates,
+        lines,
+        primary,
+        findings,
+        stale,
+    )
+
+
+def stale_notice(dates: Sequence[date]) -> str:
+    """Return the sentences that name the stale runs and the remedy, or nothing."""
+    if not dates:
+        return ""
+    named, several = listed([str(day) for day in dates], _MOST_STALE), len(dates) > 1
+    return (
+        f"The {f'runs of {named} are' if several else f'run of {named} is'} stale: an earlier run "
+        f"changed, and a file needed to recompute {'them' if several else 'it'} is gone. "
+        f"Run {'those dates again, oldest first' if several else 'that date again'}."
+    )
 
 
 def untold_changes(result: ComparisonResult) -> list[Event]:
@@ -79,7 +117,7 @@ def untold_changes(result: ComparisonResult) -> list[Event]:
 def references(result: EvaluationResult) -> dict[str, Reference]:
     """Return the earlier runs that a job's run was held against, by their role."""
     runs = {name: getattr(result.run, field, None) for field, name in EARLIER_RUNS.items()}
-    return {name: run for name, run in runs.items() if run}
+    return {"last run that passed" if r.instead_of else name: r for name, r in runs.items() if r}
 
 
 def _facts(result: EvaluationResult) -> list[str]:

@@ -5,28 +5,31 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from clusterreport.report.digest import Column, digest_of
+from clusterreport.report.digest import Answer, Bullets, digest_of
+from clusterreport.report.text_tables import Column
 from clusterreport.result.stored import AnyResult
 from clusterreport.text import visible
 
 
 def terminal(result: AnyResult) -> RenderableType:
-    short = digest_of(result)
-    summary = short.summary
+    digest = digest_of(result)
     parts: list[RenderableType] = []
-    if short.failures:
-        parts += [_text(summary.alarm, "bold red"), _bullets(short.failures), ""]
-    parts.append(_text(summary.answer, "bold"))
-    if summary.support:
-        parts.append(_text(summary.support))
-    for columns in short.tables:
-        parts += ["", _table(columns)]
-    if key := ["* best"] * short.marks_best + short.key:
-        parts.append(_text(" · ".join(key), "dim"))
-    for heading, items in short.lists.items():
-        parts += ["", _text(heading, "bold"), _bullets(items)]
-    parts += ["", _text(short.footer, "dim")]
-    return Group(*parts)
+    for block in digest.blocks:
+        if isinstance(block, Answer):
+            parts += [
+                "",
+                _text(block.headline, "bold"),
+                *[_text(block.support)] * bool(block.support),
+            ]
+        elif isinstance(block, Bullets):
+            parts += ["", _text(block.heading, "bold red" if block.alarming else "bold")]
+            parts.append(_bullets(block.items))
+        else:
+            for columns in block.tables:
+                parts += ["", _table(columns)]
+            if key := ["* best"] * block.marks_best + block.key:
+                parts.append(_text(" · ".join(key), "dim"))
+    return Group(*parts[1:], "", _text(digest.footer, "dim"))
 
 
 def _text(text: str, style: str = "") -> Text:

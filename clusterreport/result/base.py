@@ -15,6 +15,9 @@ from clusterreport.options import Distance, Noise, Scale
 
 FORMAT: Final = 1
 
+Severity = Literal["critical", "warning", "info"]
+GateSeverity = Literal["fail", "warn"]
+
 _DTYPES = {str: pl.String, int: pl.Int64, float: pl.Float64, bool: pl.Boolean}
 
 
@@ -29,7 +32,8 @@ class Row(Model):
     def dtypes(cls) -> pl.Schema:
         def dtype(annotation: Any) -> type[pl.DataType]:
             kinds = get_args(annotation) or (annotation,)
-            return _DTYPES[next(kind for kind in kinds if kind is not NoneType)]
+            kind = next(kind for kind in kinds if kind is not NoneType)
+            return _DTYPES[type(kind) if isinstance(kind, str) else kind]
 
         return pl.Schema({name: dtype(f.annotation) for name, f in cls.model_fields.items()})
 
@@ -81,14 +85,17 @@ class Finding(Model):
     """Something that a plain table of scores would hide. Listed most important first."""
 
     code: str
-    severity: Literal["critical", "warning", "info"]
+    severity: Severity
     clustering: str | None
     value: float | None
     text: str
 
 
-class Gate(Model):
-    """A requirement and its outcome. A skipped gate counts as passed, and `text` says why."""
+class Gate(Row):
+    """A requirement and its outcome. A skipped gate counts as passed, and `text` says why.
+
+    One whose `severity` is `warn` fails no run.
+    """
 
     rule: str
     clustering: str | None
@@ -97,6 +104,13 @@ class Gate(Model):
     passed: bool
     skipped: bool = False
     text: str
+    severity: GateSeverity = "fail"
+
+    @property
+    def status(self) -> str:
+        if self.passed:
+            return "skipped" if self.skipped else "passed"
+        return "failed" if self.severity == "fail" else "warned"
 
 
 class PairCounts(Model):
@@ -156,7 +170,7 @@ class Result(Model):
 
     @property
     def passed(self) -> bool:
-        return all(gate.passed for gate in self.gates)
+        return all(gate.status != "failed" for gate in self.gates)
 
     @property
     def settings(self) -> Settings:

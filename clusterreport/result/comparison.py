@@ -98,6 +98,11 @@ class ComparisonResult(Result):
         return with_headline(stored)
 
     @property
+    def has_all_flows(self) -> bool:
+        ids = self.membership
+        return self.flows["rows"].sum() == ids.both + ids.entered + ids.left
+
+    @property
     def support(self) -> str:
         """The sentences of `text` after the headline."""
         return self.text.removeprefix(self.headline).lstrip()

@@ -98,7 +98,10 @@ class ClassRow(Row):
 
 
 class ProfileRow(Row):
-    """A feature's mean in a cluster; `z` is its distance from `overall` in standard deviations."""
+    """A feature's mean in a cluster; `z` is its distance from `overall` in standard deviations.
+
+    `deviation` is the feature's standard deviation within the cluster.
+    """
 
     clustering: str
     cluster: str
@@ -106,6 +109,7 @@ class ProfileRow(Row):
     mean: float
     overall: float
     z: float
+    deviation: float | None = None
 
 
 class DescriptionRow(Row):
@@ -283,11 +287,16 @@ class Projection(Model):
 
 
 class Slicing(Model):
-    """A column of `by`. The slices of a `temporal` one are ISO dates, times or months."""
+    """A column of `by`. The slices of a `temporal` one are ISO dates, times or months.
+
+    `sizes` has the rows of the largest slices but the null one. No other has over `unlisted` rows.
+    """
 
     by: str
     slices: int
     temporal: bool
+    sizes: dict[str, int] = Field(default_factory=dict)
+    unlisted: int | None = None
 
 
 class TruthJoin(Model):

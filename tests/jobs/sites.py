@@ -8,8 +8,8 @@ from pathlib import Path
 
 import polars as pl
 
-from clusterreport.jobs import running
-from clusterreport.jobs.jobfile import read_job
+import clusterreport as cr
+from clusterreport.jobs import publishing, running
 
 ROOT = Path(__file__).parents[2]
 TOP = 'data = "export.parquet"\nhistory = "history"\n'
@@ -20,8 +20,8 @@ LABELS = [0] * 10 + [1] * 6 + [2] * 4
 
 def undraw(replace=setattr):
     """Drawing takes most of a small run's time, so tests that read no page go without."""
-    replace(running, "html", lambda result: f"page of {result.run.as_of}")
-    replace(running, "index_page", lambda title, records, *_: f"{len(records)} runs")
+    replace(publishing, "html", lambda result: f"page of {result.run.as_of}")
+    replace(publishing, "index_page", lambda title, records, *_: f"{len(records)} runs")
 
 
 def day(number):
@@ -35,6 +35,15 @@ def gate(**keys):
 def moving(number):
     """`LABELS` with that many of cluster 0 in cluster 1."""
     return [1] * number + LABELS[number:]
+
+
+def blocks(*sizes):
+    """Labels from pairs of a label and its number of ids."""
+    return [label for label, size in sizes for _ in range(size)]
+
+
+def warnings(result):
+    return [finding.code for finding in result.findings if finding.severity != "info"]
 
 
 def contents(folder):
@@ -59,7 +68,7 @@ class Site:
     def run(self, number, labels=None, **columns):
         if labels is not None:
             self.export(labels, **columns)
-        return running.run_job(read_job(self.file, day(number)), self.said.append)[0]
+        return running.run_job(self.file, day(number), self.said.append).result
 
     def start(self, number, prelude="", wrapper=()):
         """The command, in a process of its own that first runs `prelude`."""
@@ -72,6 +81,17 @@ class Site:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
         )
+
+    def segments(self, column="segment"):
+        """One column of the history's segments, by day and then by cluster."""
+        frame = cr.history(self.history).segments
+        return {
+            when.day: dict(rows.select("cluster", column).iter_rows())
+            for (when,), rows in frame.group_by("as_of", maintain_order=True)
+        }
+
+    def runs(self, column="status"):
+        return {row["as_of"].day: row[column] for row in cr.history(self.history).runs.to_dicts()}
 
     def having(self, name):
         return sorted(int(path.parent.name[-2:]) for path in self.history.glob(f"2*/{name}"))

@@ -1,5 +1,8 @@
 """Gates, against figures worked by hand or by scikit-learn."""
 
+import shutil
+
+import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score, davies_bouldin_score
 
@@ -67,7 +70,7 @@ def test_rows_and_nulls_count_items(site):
         "rows change<=0.25": (0.3, False),
         "null_share<=0.1": (9 / 28, False),
     }
-    assert outcomes(site.run(3, LABELS, n=[16] + [1] * 19))["rows change<=0.25"] == (0.25, True)
+    assert outcomes(site.run(3, LABELS, n=[31] + [1] * 19))["rows change<=0.25"] == (0.25, True)
 
 
 def test_slow_drift_shows_against_the_baseline_only(site):
@@ -95,7 +98,7 @@ def test_a_small_cluster_disappearing_is_named(site):
     site.run(1, ["big"] * 98 + ["vip"] * 2)
     (found,) = site.run(2, ["big"] * 100).gates
     assert (found.value, found.passed) == (1, False)
-    assert "cluster vip" in found.text
+    assert "(vip into big)" in found.text
 
 
 def test_several_clusterings(site):
@@ -134,3 +137,80 @@ def test_a_baseline_with_no_id_left_does_not_stop_the_job(site):
         result = site.run(number, LABELS, id=range(10 * number, 10 * number + 20))
     assert result.run.previous.comparison.membership.both == 10
     assert "no id in common" in result.run.baseline.note
+
+
+def test_a_gate_that_warns_fails_no_run_and_skipped_gates_leave_it_unchecked(site):
+    site.job(
+        FOLLOW + gate(metric="moved_share", max=0.1, severity="warn") + gate(metric="rows", min=20)
+    )
+    site.run(1)
+    result = site.run(2, moving(4))
+    assert result.passed and not result.gates[0].passed
+    site.run(3, moving(4))
+    site.run(4, moving(9)[1:])
+    assert site.runs() == {1: "unchecked", 2: "warned", 3: "passed", 4: "failed"}
+
+
+def test_a_lost_history_fails_earlier_runs(site):
+    site.run(1)
+    assert site.job(FOLLOW + gate(metric="earlier_runs", min=1)).run(2).passed
+    shutil.rmtree(site.history)
+    assert outcomes(site.run(3)) == {"earlier_runs>=1": (0, False)}
+
+
+def test_the_gates_on_each_segments_size_and_value(site):
+    job = "[evaluate]\nvalue = 'worth'\n" + FOLLOW + "[names]\nS3 = 'VIP'\n"
+    job += gate(metric="segment_rows", min=4, max=9, max_change=0.3)
+    job += gate(metric="segment_value", segment="vip", min=1, max_change=0.5)
+    job += gate(metric="segment_value", segment="S1", max=45)
+    job += gate(metric="segment_rows", segment="S9", min=0)
+    job += gate(metric="moved_value_share", max=0.1)
+    first = outcomes(site.job(job).run(1, LABELS, worth=range(20)))
+    assert [rule for rule, found in first.items() if found == "skipped"] == [
+        "segment_rows change<=0.3",
+        "vip:segment_value change<=0.5",
+        "moved_value_share<=0.1",
+    ]
+    result = site.run(2, [1] * 4 + [0] * 6 + [1] * 7 + [2] * 3, worth=[2] * 20)
+    assert outcomes(result) == {
+        "segment_rows>=4": (3, False),
+        "segment_rows<=9": (11, False),
+        "segment_rows change<=0.3": (pytest.approx(5 / 6), False),
+        "vip:segment_value>=1": (6, True),
+        "vip:segment_value change<=0.5": (pytest.approx(1 - 6 / 70), False),
+        "S1:segment_value<=45": (12, True),
+        "S9:segment_rows>=0": (None, False),
+        "moved_value_share<=0.1": (pytest.approx((0 + 1 + 2 + 3 + 16) / 190), False),
+    }
+    assert "size of S2 since 2026-01-01 (6 to 11)" in result.gates[2].text
+    assert result.gates[2].text.endswith("also missed by S1.")
+    gone = outcomes(site.run(3, [1] * 4 + [0] * 6 + [1] * 7, worth=[2] * 17))
+    assert gone["vip:segment_value>=1"] == gone["segment_rows>=4"] == (0, False)
+
+
+def test_a_segments_shift_is_in_the_earlier_runs_standard_deviations(site):
+    job = "[evaluate]\nfeatures = ['x', 'y']\n" + FOLLOW + "baseline = 2026-01-01\n"
+    site.job(
+        job
+        + "".join(
+            gate(metric="segment_shift", max=0.5, against=a) for a in ("previous", "baseline")
+        )
+    )
+    x, y = np.random.default_rng(0).normal(LABELS, size=(2, 20))
+    site.run(1, LABELS, x=x, y=y)
+    once = y + 0.4 * (np.array(LABELS) == 1)
+    site.run(2, LABELS, x=x, y=once)
+    result = site.run(3, LABELS, x=x, y=2 * once - y)
+    assert [found.value for found in result.gates] == pytest.approx(
+        [0.4 / once.std(), 0.8 / y.std()]
+    )
+    assert "mean y in S2" in result.gates[1].text
+
+
+def test_a_value_that_the_earlier_run_lacks_skips_its_gates_once(site):
+    site.run(1)
+    job = FOLLOW + "value = 'worth'\n" + gate(metric="moved_value_share", max=0)
+    site.job(job + gate(metric="segment_value", max_change=0))
+    assert set(outcomes(site.run(2, LABELS, worth=range(20))).values()) == {"skipped"}
+    site.job(site.file.read_text().replace("worth", "renamed"), top="")
+    assert set(outcomes(site.run(3, LABELS, renamed=range(20))).values()) == {(0, True)}

@@ -35,7 +35,7 @@ sys.addaudithook(copy)
 KILL_AT_RENAME = """
 import os, signal, sys
 def kill(event, arguments):
-    if event == "os.rename" and {name!r} in str(arguments[0]):
+    if event == "os.rename" and str(arguments[0]).endswith({name!r}):
         os.kill(os.getpid(), signal.SIGKILL)
 sys.addaudithook(kill)
 """

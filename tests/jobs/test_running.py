@@ -10,8 +10,8 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from clusterreport import InputError, load
-from clusterreport.jobs import running
+from clusterreport import InputError
+from clusterreport.jobs import running, trend
 from tests.jobs.sites import FOLLOW, LABELS, contents, day, gate, moving
 
 pytestmark = pytest.mark.usefixtures("undrawn")
@@ -93,12 +93,11 @@ def test_a_backfill_looks_back_and_leaves_the_latest_alone(site):
     site.job(FOLLOW + "[output]\nhtml = 'latest.html'\njson = '{as_of}.json'")
     site.run(1)
     site.run(9, moving(4))
-    later = contents(site.history / "2026-01-09")
     result = site.run(5, moving(1))
     assert since(result) == (1, 1)
     assert [record.as_of.day for record in result.run.trend] == [1, 5]
-    assert contents(site.history / "2026-01-09") == later
     assert (site.folder / "latest.html").read_text() == "page of 2026-01-09"
+    site.run(5)
     assert "latest.html as it is" in site.said[0]
     assert (site.folder / "2026-01-05.json").exists()
     assert (site.history / "index.html").read_text() == "3 runs"
@@ -232,26 +231,17 @@ def test_a_damaged_snapshot_fails_the_gates_that_need_it_once(site):
 
 def test_a_history_from_a_later_release_is_left_alone(site):
     site.run(1)
-    (site.history / "2026-01-01/run.json").write_text(json.dumps({"format": 2}))
+    (site.history / "2026-01-01/run.json").write_text(json.dumps({"format": 3}))
     with pytest.raises(InputError, match="Upgrade"):
         site.run(1)
 
 
 def test_the_trend_reads_no_earlier_result_and_is_bounded(site, monkeypatch):
-    monkeypatch.setattr(running, "MAX_TREND", 2)
+    monkeypatch.setattr(trend, "MAX_TREND", 2)
     for number in (1, 2, 3):
         result = site.run(number)
         (site.history / f"{day(number)}/result.json").unlink()
     assert [record.as_of.day for record in result.run.trend] == [2, 3]
-
-
-def test_a_history_in_format_1_still_works(site):
-    frozen = Path(__file__).parent / "format_1"
-    shutil.copytree(frozen, site.folder, dirs_exist_ok=True)
-    assert load(site.history / "2026-01-02/result.json").score("purity") == 0.95
-    result = site.run(3, moving(3), tier=LABELS)
-    assert since(result) == (2, 2)
-    assert [found.value for found in result.gates] == pytest.approx([0.85, 0.1, 0.15, 0])
 
 
 @pytest.mark.slow

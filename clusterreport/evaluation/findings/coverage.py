@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from clusterreport.evaluation.facts import SAME_ROWS, Facts, named
-from clusterreport.evaluation.findings.finding import Severity, at_stake, finding
+from clusterreport.evaluation.findings.finding import at_stake, finding
 from clusterreport.metrics import METRICS
 from clusterreport.metrics.scoring import FROM_FEATURES
-from clusterreport.result.base import Finding
+from clusterreport.result.base import Finding, Severity
 from clusterreport.result.evaluation import Clustering
 from clusterreport.text import counted, figure, joined, percent, shortened
 

@@ -1,14 +1,11 @@
 """Making a finding, and making one do for several clusterings."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 from clusterreport.evaluation.facts import Facts, named
-from clusterreport.result.base import Finding
+from clusterreport.result.base import Finding, Severity
 from clusterreport.result.evaluation import Clustering, Labelling
 from clusterreport.text import listed
-
-Severity = Literal["critical", "warning", "info"]
 
 
 def finding(

@@ -9,10 +9,10 @@ from clusterreport.evaluation.facts import (
     has_more_clusters,
     named,
 )
-from clusterreport.evaluation.findings.finding import Severity, at_stake, finding
+from clusterreport.evaluation.findings.finding import at_stake, finding
 from clusterreport.metrics import METRICS, Metric
 from clusterreport.metrics.scoring import FROM_LABELS
-from clusterreport.result.base import Finding
+from clusterreport.result.base import Finding, Severity
 from clusterreport.result.evaluation import Clustering
 from clusterreport.text import figure
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import polars as pl
 
 from clusterreport.evaluation.facts import WEAK_SILHOUETTE, Facts, named
-from clusterreport.evaluation.findings.finding import Severity, at_stake, finding
+from clusterreport.evaluation.findings.finding import at_stake, finding
 from clusterreport.metrics import METRICS
-from clusterreport.result.base import Finding
+from clusterreport.result.base import Finding, Severity
 from clusterreport.text import counted, figure, listed, percent, shortened
 
 WEAK_SCORES = {"silhouette": WEAK_SILHOUETTE, "structure": 0.5}

@@ -1,13 +1,13 @@
 """The flow diagram of a comparison: clusters before on the left, after on the right."""
 
 from collections import Counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import altair as alt
 import polars as pl
 
 from clusterreport.report.candidates import GREY, PALETTE, Record
-from clusterreport.report.charts.style import HOVER, INK, names, plot
+from clusterreport.report.charts.style import HOVER, INK, from_rows, names, plot
 from clusterreport.result.comparison import ComparisonResult
 from clusterreport.text import counted
 
@@ -29,9 +29,11 @@ class _Node(NamedTuple):
     rows: int
 
 
-def flow_chart(result: ComparisonResult) -> alt.LayerChart:
+def flow_chart(result: ComparisonResult, colours: dict[str, str] | None = None) -> alt.LayerChart:
+    """Return the bands by whether their ids stayed, or else in the `colours` of their clusters."""
     named = [_named(result, side) for side in SIDES]
     bands = _bands(result, named)
+    tints = [{i: (colours or {}).get(name, GREY) for i, name in enumerate(side)} for side in named]
     unit = _HEIGHT / sum(bands.values())
     left = sorted({before for before, _, _ in bands}, key=lambda node: (node < 0, node))
     # A cluster sits opposite its main source, so that unchanged ones run straight across.
@@ -54,8 +56,11 @@ def flow_chart(result: ComparisonResult) -> alt.LayerChart:
         filled[1][after] += rows
         kind = "entered or left" if _ABSENT in band[:2] else kinds[0 if matched else -1]
         tip = f"{start.name} → {end.name}: {counted(rows, 'id')}"
+        stays = min(before, after) >= 0 and named[0][before] == named[1][after]
+        look = {"tint": tints[0].get(before, GREY), "strength": 0.18 if stays else 0.7}
         ribbons += [
-            {"band": index, "kind": kind, "tip": tip, "x": x, "top": top}
+            (look if colours else {"kind": kind})
+            | {"band": index, "tip": tip, "x": x, "top": top}
             | {"bottom": top + max(rows * unit, 0.25)}
             for x, top in ((0, tops[0]), (0.4, tops[0]), (0.6, tops[1]), (1, tops[1]))
         ]
@@ -63,23 +68,26 @@ def flow_chart(result: ComparisonResult) -> alt.LayerChart:
     scale = alt.Scale(domain=[bottom, 0], nice=False)
     y = alt.Y("top:Q", axis=None, scale=scale, stack=None)
     span = x, y, alt.Y2("bottom:Q")
-    colours = alt.Scale(domain=[*kinds, "entered or left"], range=[*PALETTE[: len(kinds)], GREY])
+    by_kind = alt.Scale(domain=[*kinds, "entered or left"], range=[*PALETTE[: len(kinds)], GREY])
     legend = alt.Legend(title=None, orient="bottom", symbolType="square")
-    colour = alt.Color("kind:N", scale=colours, legend=legend)
+    paint: list[Any] = [alt.Color("kind:N", scale=by_kind, legend=legend)]
+    if colours:
+        paint = [alt.Color("tint:N", scale=None), alt.Opacity("strength:Q", scale=None)]
     areas = plot(ribbons).mark_area(interpolate="basis", opacity=0.5)
-    layers = [areas.encode(colour, alt.Detail("band:N"), *HOVER, *span)]
+    layers = [areas.encode(*paint, alt.Detail("band:N"), *HOVER, *span)]
     for side, column in enumerate(columns):
         nodes = [
             {"x": side, "top": node.top, "bottom": node.top + max(node.rows * unit, 1)}
             | {"middle": node.top + node.rows * unit / 2, "name": node.name}
             | {"tip": f"{node.name}, {SIDES[side]}: {counted(node.rows, 'id')}"}
-            for node in column.values()
+            | {"tint": tints[side].get(at, GREY) if colours else INK}
+            for at, node in column.items()
         ]
         head = [{"x": side, "middle": -14, "name": SIDES[side].capitalize()}]
         words = x, alt.Y("middle:Q", axis=None, scale=scale), alt.Text("name:N")
         beside: Record = {"align": ("right", "left")[side], "dx": (-8, 8)[side], "aria": False}
         layers += [
-            plot(nodes).mark_rule(strokeWidth=5, color=INK).encode(*HOVER, *span),
+            plot(nodes).mark_rule(strokeWidth=5, **from_rows(stroke="tint")).encode(*HOVER, *span),
             plot(nodes).mark_text(**beside).encode(*words),
             plot(head).mark_text(fontWeight="bold", **beside).encode(*words),
         ]

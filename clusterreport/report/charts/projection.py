@@ -23,15 +23,21 @@ _TINTS = (
 
 
 def projection_chart(
-    projection: Projection, labels: Sequence[str | None], noise: str | None = None
+    projection: Projection,
+    labels: Sequence[str | None],
+    noise: str | None = None,
+    given: dict[str, str] | None = None,
 ) -> alt.LayerChart:
-    """Return the points, with the largest groups tinted and named, and the rest grey."""
+    """Return the points, with the largest groups tinted and named, and the rest grey.
+
+    A job's segments come with their colours `given`.
+    """
     step = -(-len(labels) // _POINTS) or 1
     xs, ys, labels = _unit(projection.x[::step]), _unit(projection.y[::step]), labels[::step]
     sizes = Counter(name for name in labels if name is not None and name != noise)
     largest = [name for name, _ in sizes.most_common(3 * len(_TINTS))]
     reference = projection.truth or next(iter(projection.labels.values()))
-    tints = _tints(largest, labels, reference[::step])
+    tints = given or _tints(largest, labels, reference[::step])
     points = [
         {"x": x, "y": y, "tint": tints.get(name or "", _FAINT) if name is not None else _FAINT}
         for x, y, name in zip(xs, ys, labels, strict=True)

@@ -18,6 +18,7 @@ from clusterreport.report.sections import (
     errors,
     gates,
     guidance,
+    lead,
     profiles,
     provenance,
     runs,
@@ -29,6 +30,7 @@ from clusterreport.report.sections import (
     verdict,
 )
 from clusterreport.report.summary import Summary, summarise
+from clusterreport.result.naming import by_segment_name
 from clusterreport.result.stored import AnyResult
 
 View = TypeVar("View")
@@ -50,9 +52,10 @@ class Section(Generic[View]):
 
 SECTIONS: dict[str, list[Section[Any]]] = {
     "evaluation": [
+        Section("change", "What changed", "run/lead.html", lead.view),
+        Section("moves", "Moves", "run/since.html", runs.view),
         Section("verdict", "Verdict", "evaluation/verdict.html", verdict.view, verdict.charts),
         Section("gates", "Gates", "parts/gates.html", gates.view),
-        Section("change", "Change", "run/since.html", runs.view),
         Section("trends", "Trends", "run/trends.html", trends.view, trends.charts),
         Section("segments", "Segments", "evaluation/segments.html", segments.view),
         Section("scores", "Scores", "evaluation/scores.html", scores.view),
@@ -81,14 +84,17 @@ SECTIONS: dict[str, list[Section[Any]]] = {
 
 
 def section_views(result: AnyResult, summary: Summary) -> dict[Section[Any], Any]:
-    """Return the view of each section that has something to say."""
+    """Return the view of each section that has something to say, with the answer first."""
     views = {section: section.view(result, summary) for section in SECTIONS[result.kind]}
-    return {section: view for section, view in views.items() if view is not None}
+    shown = [section for section, view in views.items() if view is not None]
+    answer = [one for one in shown if one.id in ("change", "verdict")][:1]
+    return {section: views[section] for section in (*answer, *shown)}
 
 
 def charts(result: AnyResult) -> dict[str, alt.TopLevelMixin]:
     """Return every section's charts by name. One with several panels is a concatenation."""
     panels: dict[str, list[Any]] = {}
+    result = by_segment_name(result)
     for section, view in section_views(result, summarise(result)).items():
         for name, title, build in section.charts(view):
             panels.setdefault(name, []).append(build().properties(title=short(title, 40)))

@@ -52,8 +52,8 @@ class ComparisonView(NamedTuple):
         blocks = [Block(p.ids, f"{p.name}: {counted(p.ids, 'id')}", p.colour) for p in self.parts]
         return strip_chart([{"blocks": blocks}], thickness=40)
 
-    def flows(self) -> Chart:
-        return flow_chart(self.result)
+    def flows(self, colours: dict[str, str] | None = None) -> Chart:
+        return flow_chart(self.result, colours)
 
 
 def view(result: ComparisonResult, summary: Summary) -> ComparisonView:

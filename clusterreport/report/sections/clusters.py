@@ -102,7 +102,7 @@ def charts(view: ClustersView) -> Charts:
             if axis and any(value is not None for *_, value in bars):
                 yield name, one.name, partial(bar_chart, bars, title, axis)
         if view.projection and (labels := view.projection.labels.get(one.name)):
-            build = partial(projection_chart, view.projection, labels, one.noise_label)
+            build = partial(projection_chart, view.projection, labels, one.noise_label, one.tints)
             yield "projection", one.name, build
 
 

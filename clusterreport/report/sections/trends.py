@@ -1,5 +1,6 @@
 """What a job watches, across its runs."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, time
 from functools import partial
@@ -9,10 +10,10 @@ from clusterreport.metrics import METRICS
 from clusterreport.report.candidates import GREY, PALETTE
 from clusterreport.report.charts.lines import Point, time_chart
 from clusterreport.report.charts.style import INK, Charts
-from clusterreport.report.summary import Summary
+from clusterreport.report.summary import EARLIER_RUNS, Summary
 from clusterreport.result.evaluation import EvaluationResult
 from clusterreport.result.run import MAX_TREND, RunRecord
-from clusterreport.text import count, counted, table_percent, table_score
+from clusterreport.text import count, counted, joined, table_percent, table_score
 
 _AXIS_FORMATS: dict[object, str] = {table_percent: ".1~%", count: ",d", table_score: ",.3~r"}
 _Lines = list[tuple[str, str, list[Any]]]
@@ -28,9 +29,10 @@ class Trend(NamedTuple):
 
 
 class TrendsView(NamedTuple):
-    """`failed` has the days of the runs that failed a gate."""
+    """`failed` has the days of the runs that failed a gate. Stale runs count as neither way."""
 
     heading: str
+    span: str
     trends: list[Trend]
     failed: list[datetime]
 
@@ -69,15 +71,18 @@ def trends_of(records: Sequence[RunRecord], colours: dict[str, str] | None = Non
         direction = "" if metric.higher_is_better else " (lower is better)"
         add(metric.title + direction, table_score, scores(metric.key))
     moves: _Lines = [
-        ("since the previous run", INK, [r.previous and r.previous.share for r in records]),
-        ("since the baseline", GREY, [r.baseline and r.baseline.share for r in records]),
+        (f"since the {name}", colour, [_share(record, role) for record in records])
+        for (role, name), colour in zip(EARLIER_RUNS.items(), (INK, GREY), strict=True)
     ]
     add("Ids that changed cluster", table_percent, moves)
     add("Rows", count, [("rows", INK, [record.rows for record in records])])
     if "null_share" in latest.watched:
         add("Rows with no label", table_percent, scores("null_share"))
-    failed = [day for day, record in zip(days, records, strict=True) if record.failed]
-    return TrendsView(heading, trends, failed)
+    failed = [
+        day for day, record in zip(days, records, strict=True) if record.failed and not record.stale
+    ]
+    span = f"From {records[0].as_of} to {latest.as_of}"
+    return TrendsView(heading, span, trends, failed)
 
 
 def score_of(record: RunRecord, name: str, key: str, latest: RunRecord) -> float | None:
@@ -93,8 +98,21 @@ def charts(view: TrendsView) -> Charts:
         yield "trends", trend.title, build
 
 
+def _share(record: RunRecord, role: str) -> float | None:
+    movement = getattr(record, role)
+    return movement.share if movement and not record.stale else None
+
+
 def _heading(records: Sequence[RunRecord]) -> str:
     all_runs = counted(len(records), "run")
-    if failed := sum(bool(record.failed) for record in records):
-        return f"{count(failed)} of {all_runs} failed a gate"
-    return f"{all_runs}, and no gate failed" if any(r.gates for r in records) else all_runs
+    states = Counter("stale" if record.stale else record.status for record in records)
+    others = [
+        f"{count(n)} {state}" for state in ("warned", "unchecked", "stale") if (n := states[state])
+    ]
+    aside = f"; {joined(others)}" if others else ""
+    if states["failed"]:
+        return f"{count(states['failed'])} of {all_runs} failed a gate{aside}"
+    gated = any(record.gates or record.skipped or record.stale for record in records)
+    return (
+        f"{count(states['passed'])} of {all_runs} passed every gate{aside}" if gated else all_runs
+    )

@@ -1,7 +1,6 @@
-"""The public functions, and the classes of what they return."""
+"""The classes of what the public functions return."""
 
-from collections.abc import Iterable, Mapping
-from decimal import Decimal
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
@@ -9,25 +8,19 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 import polars as pl
 
 from clusterreport.comparison.matching import JoinedExports, mapping_of
-from clusterreport.comparison.run import run_comparison
 from clusterreport.errors import InputError, did_you_mean
 from clusterreport.evaluation.records import NEEDS_ID, Records
-from clusterreport.evaluation.run import run_evaluation
-from clusterreport.evaluation.suggestion import missing_pred
 from clusterreport.gates import clustering_named
+from clusterreport.jobs import past
 from clusterreport.metrics import lookup
-from clusterreport.options import CompareOptions, Distance, EvaluateOptions, NameList, Noise, Scale
 from clusterreport.outputs import PathLike, check_outputs, write_files
 from clusterreport.result.base import Finding, Gate
 from clusterreport.result.comparison import ComparisonResult, Event, Membership
 from clusterreport.result.evaluation import EvaluationResult, Verdict
-from clusterreport.result.stored import read_result
-from clusterreport.sources import input_files
-from clusterreport.sources.memory import with_column
+from clusterreport.text import counted
 
 if TYPE_CHECKING:
     from altair import TopLevelMixin
-    from numpy.typing import NDArray
 
 Kind = TypeVar("Kind", EvaluationResult, ComparisonResult)
 
@@ -237,154 +230,30 @@ class Comparison(Facade[ComparisonResult]):
         return f"<Comparison {self._result.text!r}>"
 
 
-def evaluate(
-    data: object,
-    *,
-    pred: NameList | Mapping[str, NameList] | None = None,
-    truth: str | None = None,
-    truth_data: object = None,
-    id: NameList | None = None,
-    features: "NameList | NDArray[Any] | None" = None,
-    count: str | None = None,
-    by: NameList | None = None,
-    describe: NameList | None = None,
-    outcome: str | None = None,
-    value: str | None = None,
-    metrics: NameList | None = None,
-    primary: str | None = None,
-    min_difference: float = 0.01,
-    noise: Noise = "cluster",
-    noise_label: int | float | Decimal | str = -1,
-    distance: Distance = "euclidean",
-    scale: Scale = "none",
-    silhouette_sample: int = 50_000,
-    seed: int = 0,
-    projection: bool = True,
-    title: str | None = None,
-    require: NameList | None = None,
-    where: str | pl.Expr | None = None,
-    table: str | None = None,
-    separator: str | None = None,
-    encoding: str | None = None,
-    column_names: NameList | None = None,
-    null_values: NameList | None = None,
-    sheet: str | int | None = None,
-) -> Evaluation:
-    """Score the clusterings in the columns `pred` of `data`.
+class History:
+    """What `history` returns: a job's runs as frames, oldest first, with the date in `as_of`."""
 
-    Args:
-        data: A file, folder, glob or URL, or a list of them; a Polars, pandas or Arrow frame;
-            a dict of arrays; a Spark DataFrame, DuckDB relation or Ibis table.
-        pred: The clusterings' columns, or patterns such as `k*`. Required. A mapping gives a name
-            to a column, or to several that are refits of one method: `{"kmeans": "km_s*"}`.
-        truth: The column of reference labels, null where unknown.
-        truth_data: Another source that holds `truth`, joined on `id`.
-        id: The key columns, for `truth_data` and for `Evaluation.records`.
-        features: Numeric columns, patterns such as `spend_*`, or one embedding column. Beside
-            a table in memory, also the 2-D array itself.
-        count: A whole-number column: the row stands for that many items.
-        by: Columns to slice by, each on its own: the label scores, or else the clusters' shares.
-        describe: Columns or patterns, of any type, that say who is in each cluster.
-        outcome: A numeric or two-valued column that useful clusters would tell apart.
-        value: A numeric column to add up for each cluster, such as revenue.
-        metrics: The keys to compute; by default, all that the input allows.
-        primary: The metric that decides the verdict: `ari` with truth, else `outcome_explained`
-            with an outcome, else `structure`.
-        min_difference: A smaller lead is a tie; relative, for a metric with no bound.
-        noise: Whether a clustering's noise rows are one cluster, dropped, or singletons.
-        noise_label: The label that means noise.
-        distance: For `structure`, `silhouette` and `dbcv`. With `precomputed`, the features are a
-            square matrix of distances.
-        scale: `standard` gives each feature mean 0 and variance 1 first.
-        silhouette_sample: The rows up to which the silhouette is exact, and the sample beyond.
-        seed: For every sample.
-        projection: False keeps individual rows out of the outputs.
-        title: Of the page; by default, the source's name.
-        require: Gates, such as `ari>=0.8` or `gmm:ari>=0.8`. See `Evaluation.passed`.
-        where: A SQL condition or Polars expression that rows must pass.
-        table: The table, where `data` is a database URL.
-        separator: Of a text file, where it can't be told.
-        encoding: Of a text file that isn't UTF-8.
-        column_names: For a text file with no header.
-        null_values: The spellings of null in a text file.
-        sheet: Of an Excel workbook.
+    def __init__(self, runs: "past.Runs") -> None:
+        self._runs = runs
 
-    Raises:
-        InputError: The data or an option can't be used.
+    @cached_property
+    def runs(self) -> pl.DataFrame:
+        """Each run's `rows`, `status` and `headline`, and whether it is `stale`."""
+        return past.runs_frame(self._runs)
 
-    Example:
-        >>> columns = {"truth": [1, 1, 1, 2, 2, 3], "found": [1, 1, 2, 2, 3, 3]}
-        >>> round(evaluate(columns, truth="truth", pred="found").score("ari"), 6)
-        0.074074
-    """
-    if getattr(features, "ndim", 1) == 2:
-        data, features = with_column(data, "features", features), "features"
-    given = dict(locals())
-    options = EvaluateOptions.parse({name: given[name] for name in EvaluateOptions.model_fields})
-    if not options.pred:
-        raise missing_pred(data, options)
-    result, records = run_evaluation(data, options)
-    return Evaluation(result, (*input_files(data), *input_files(truth_data)), records)
+    @cached_property
+    def scores(self) -> pl.DataFrame:
+        """Each run's scores. Those of a comparison have the previous run's date in `against`."""
+        return past.scores_frame(self._runs)
 
+    @cached_property
+    def gates(self) -> pl.DataFrame:
+        return past.gates_frame(self._runs)
 
-def compare(
-    before: object,
-    after: object,
-    *,
-    id: NameList,
-    label: str,
-    label_after: str | None = None,
-    value: str | None = None,
-    noise: Noise = "cluster",
-    noise_label: int | float | Decimal | str = -1,
-    metrics: NameList | None = None,
-    title: str | None = None,
-    require: NameList | None = None,
-    where: str | pl.Expr | None = None,
-    where_after: str | pl.Expr | None = None,
-    table: str | None = None,
-    separator: str | None = None,
-    encoding: str | None = None,
-    column_names: NameList | None = None,
-    null_values: NameList | None = None,
-    sheet: str | int | None = None,
-) -> Comparison:
-    """Compare who is grouped with whom in two exports, whatever the clusters are called.
+    @cached_property
+    def segments(self) -> pl.DataFrame:
+        """Each run's segments, with their size and value, and the ids that came and went."""
+        return past.segments_frame(self._runs)
 
-    Args:
-        before: The earlier export, which is the reference; any source that `evaluate` takes.
-        after: The later export.
-        id: The key columns that the two are joined on.
-        label: The cluster column. A null label counts as absent.
-        label_after: That column in `after`, where its name differs.
-        value: A numeric column of `before`, such as revenue, for `moved_value_share`.
-        noise: Whether noise rows are one cluster, dropped (absent), or singletons, on both sides.
-        noise_label: The label that means noise.
-        metrics: The label metrics to compute; `moved_share` always is.
-        title: Of the page.
-        require: Gates, such as `moved_share<=0.1`. See `Comparison.passed`.
-        where_after: The filter for `after`, in place of `where`.
-        table: The table, where the sources are database URLs.
-
-    The other options are those of `evaluate`, and apply to both sources.
-
-    Raises:
-        InputError: Ids repeat, none is in both exports, or an option can't be used.
-    """
-    given = dict(locals())
-    options = CompareOptions.parse({name: given[name] for name in CompareOptions.model_fields})
-    result, joined = run_comparison(before, after, options)
-    return Comparison(result, (*input_files(before), *input_files(after)), joined)
-
-
-def load(path: PathLike) -> Evaluation | Comparison:
-    """Open the JSON that `to_json` or `--json` wrote, of either kind.
-
-    Raises:
-        InputError: The file is missing, isn't a result, or is from a later release.
-    """
-    file = Path(path).expanduser()
-    result = read_result(file)
-    if isinstance(result, EvaluationResult):
-        return Evaluation(result, [file])
-    return Comparison(result, [file])
+    def __repr__(self) -> str:
+        return f"<History of {counted(len(self._runs), 'run')}, to {max(self._runs)}>"

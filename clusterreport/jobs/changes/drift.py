@@ -1,0 +1,58 @@
+"""Segments whose feature means moved."""
+
+from collections.abc import Collection, Iterator
+
+from clusterreport.jobs.changes.span import Change, Row, Span
+from clusterreport.text import amount, joined, shortened
+
+NOTABLE_SHIFT = 0.5
+"""In standard deviations within the segment."""
+
+_LEAST_UNIT = 0.2
+_FEWEST = 10
+_MOST_NAMED = 3
+
+
+def drifted(span: Span, rescaled: Collection[str]) -> Iterator[Change]:
+    """Yield a change for each segment that moved on some feature, but for the `rescaled` ones."""
+    features = span.now.record.features.keys() - rescaled
+    rows = [row for row in span.pairs if min(row["size"], row["size_was"]) >= _FEWEST]
+    moves = {row["key"]: _moves(span, row, features, len(rows) * len(features)) for row in rows}
+    ways = [{(feature, shift > 0) for shift, feature, _ in own} for own in moves.values()]
+    common = set.intersection(*ways) if len(ways) == span.tables[1].height > 2 else set()
+    for key, own in moves.items():
+        if not own:
+            continue
+        shift, feature, _ = own[0]
+        way = f"{'up' if shift > 0 else 'down'} on {shortened(feature)}"
+        headline = f"{span.name(key)} {'has ' * span.slow}drifted {way}{span.since}."
+        more = [f"{len(own) - _MOST_NAMED:,} more moved"] * (len(own) > _MOST_NAMED)
+        detail = f"Its {joined([text for *_, text in own[:_MOST_NAMED]] + more)}."
+        if (feature, shift > 0) in common:
+            detail += " Every segment moved that way, so the column itself may have changed."
+        marks = tuple(f"segment_drifted:{key}:{name}:{shift > 0}" for shift, name, _ in own)
+        yield Change("segment_drifted", marks, shift, headline, detail, key, abs(shift))
+
+
+def _moves(
+    span: Span, row: Row, features: Collection[str], tests: int
+) -> list[tuple[float, str, str]]:
+    """Return a segment's notable shifts, largest first, each with its feature and in words."""
+    earlier = {one["feature"]: one for one in row["profile_was"] or ()}
+    found = []
+    for new in row["profile"] or ():
+        if (name := new["feature"]) not in features or not (old := earlier.get(name)):
+            continue
+        # The first release stored no deviation within a cluster.
+        was, now = (
+            one["overall"] if one["deviation"] is None else one["deviation"] for one in (old, new)
+        )
+        if was is None or now is None or not (unit := max(was, now, _LEAST_UNIT * new["overall"])):
+            continue
+        move, variance = new["mean"] - old["mean"], was**2 / row["size_was"] + now**2 / row["size"]
+        if abs(move) >= NOTABLE_SHIFT * span.level * unit and span.is_clear(move, variance, tests):
+            text = (
+                f"mean {shortened(name)} went from {amount(old['mean'])} to {amount(new['mean'])}"
+            )
+            found.append((move / unit, name, text))
+    return sorted(found, key=lambda move: -abs(move[0]))

@@ -1,0 +1,129 @@
+"""Two runs side by side, and what counts as a change between them."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from math import sqrt
+from statistics import NormalDist
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from clusterreport.jobs.lineage import NOISE
+from clusterreport.jobs.stored import StoredRun
+from clusterreport.result.base import Severity
+from clusterreport.result.comparison import ComparisonResult
+from clusterreport.result.evaluation import Slicing
+from clusterreport.result.run import NOTABLE
+from clusterreport.text import counted, shortened, whereabouts
+
+MOST_TESTED = 1_000
+
+_FALSE_ALARMS = 0.004
+_PHRASES = {
+    "before": ("left the export", "lost their label", "are gone", "went to"),
+    "after": ("are new to the export", "had no label", "are new", "came from"),
+}
+
+Row = dict[str, Any]
+
+
+class Change(NamedTuple):
+    """A finding in the making. `headline` can lead a page, and `detail` gives figures or a cause.
+
+    `marks` identify it from run to run, and it tells the changes that it `implies` too. `key` is
+    its segment's. Of two that could lead, that with the greater `weight`, a share of all ids or of
+    all value, does.
+    """
+
+    code: str
+    marks: tuple[str, ...]
+    value: float | None
+    headline: str
+    detail: str = ""
+    key: int | None = None
+    weight: float = 0.0
+    severity: Severity = "warning"
+    implies: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Span:
+    """The run `now` against the run `then`, which is the previous one unless the span is `slow`.
+
+    `flows` are keyed. `only` limits it to some segments, and unless it is `whole` the export
+    itself is left out. `level` scales every threshold.
+    """
+
+    then: StoredRun
+    now: StoredRun
+    names: Mapping[int, str]
+    noun: str
+    slicings: Collection[Slicing]
+    comparison: ComparisonResult | None = None
+    flows: pl.DataFrame | None = None
+    slow: bool = False
+    only: Collection[int] | None = None
+    whole: bool = True
+    level: float = 1.0
+
+    @property
+    def notable(self) -> float:
+        return NOTABLE * self.level
+
+    @property
+    def since(self) -> str:
+        """The end of a headline, which names the other run unless that goes without saying."""
+        return f" since {self.then.as_of}" * self.slow
+
+    @property
+    def value(self) -> str | None:
+        """The name of the value, if both runs have one."""
+        old, new = self.then.record.snapshot, self.now.record.snapshot
+        return shortened(new.value) if old and new and old.value and new.value else None
+
+    @cached_property
+    def tables(self) -> tuple[pl.DataFrame, pl.DataFrame]:
+        return self.then.segments, self.now.segments
+
+    @cached_property
+    def pairs(self) -> list[Row]:
+        """The largest segments of both runs. The earlier run's columns end in `_was`."""
+        then, now = self.tables
+        both = now.join(then, on="key", suffix="_was", maintain_order="left")
+        if self.only is not None:
+            both = both.filter(pl.col("key").is_in(list(self.only)))
+        largest = pl.max_horizontal("size", "size_was")
+        return both.sort(largest, descending=True, maintain_order=True).head(MOST_TESTED).to_dicts()
+
+    def name(self, key: int) -> str:
+        return "noise" if key == NOISE else shortened(self.names[key])
+
+    def counted(self, ids: int) -> str:
+        return counted(ids, self.noun.removesuffix("s"))
+
+    def is_clear(self, move: float, variance: float, tests: int = 1) -> bool:
+        """Return whether chance would seldom give such a `move`, in any of so many `tests`."""
+        z = NormalDist().inv_cdf(1 - _FALSE_ALARMS / 2 / max(tests, 1))
+        return abs(move) > z * self.level * sqrt(variance)
+
+    def partners(self, key: int, side: str) -> list[tuple[int | None, int]]:
+        """Return the other ends of the flows that have `key` on one `side`, most ids first."""
+        if self.flows is None:
+            return []
+        other = "after" if side == "before" else "before"
+        flows = self.flows.filter(pl.col(side) == key, pl.col(other).ne_missing(key))
+        return list(flows.select(other, "rows").iter_rows())
+
+    def elsewhere(self, key: int, side: str, whole: int) -> str:
+        """Return where a segment's ids went (from `before`) or came from, as shares of `whole`."""
+        assert self.flows is not None
+        absent, unlabelled, either, towards = _PHRASES[side]
+        own = self.flows.filter(pl.col(side) == key, pl.any_horizontal(pl.col(*_PHRASES).is_null()))
+        parts = {}
+        for rows, null in own.select("rows", "unlabelled").iter_rows():
+            parts = {either: rows} if null is None else {absent: rows - null, unlabelled: null}
+        for other, rows in self.partners(key, side)[:4]:
+            if other is not None:
+                parts[f"{towards} {self.name(other)}"] = rows
+        return whereabouts(parts, whole)

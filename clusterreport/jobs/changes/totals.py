@@ -1,0 +1,169 @@
+"""Segments that shrank, grew, or lost or gained value, beyond what all of them did."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from clusterreport.jobs.changes.span import MOST_TESTED, Change, Row, Span
+from clusterreport.jobs.lineage import NOISE
+from clusterreport.text import amount, percent
+
+_NEARLY = 2 / 3
+_ALIKE = 0.1
+_TENFOLD = 10
+
+
+class Totals:
+    """The segments' sizes, or the totals of their value, in the two runs of a span."""
+
+    def __init__(self, span: Span, column: str) -> None:
+        self.span, self._column = span, column
+        self.was, self.now = (float(table[column].sum()) for table in span.tables)
+        self.change = (self.now - self.was) / abs(self.was) if self.was else 0.0
+        self._rows = [row for row in span.pairs if row[f"{column}_was"]]
+
+    def of(self, row: Row) -> float:
+        """Return a segment's relative change."""
+        was = row[f"{self._column}_was"]
+        return (row[self._column] - was) / abs(was) if was else 0.0
+
+    @cached_property
+    def outstanding(self) -> list[Row]:
+        """The segments that changed notably and, if all together did too, by more than the rest."""
+
+        def stands_out(row: Row) -> bool:
+            if not self._differs(row, 0, self.span.notable):
+                return False
+            if not self.is_notable or self.of(row) * self.change < 0:
+                return True
+            was, now = self.was - row[f"{self._column}_was"], self.now - row[self._column]
+            rest = (now - was) / abs(was) if was else self.change
+            least = _NEARLY * self.span.notable * abs(1 + rest)
+            return abs(self.of(row)) > abs(rest) and self._differs(row, rest, least)
+
+        return list(filter(stands_out, self._rows))
+
+    @property
+    def is_notable(self) -> bool:
+        return abs(self.change) >= self.span.notable
+
+    @property
+    def is_clear(self) -> bool:
+        return self.span.is_clear(self.now - self.was, sum(map(self._variance, self._rows)))
+
+    @property
+    def is_widespread(self) -> bool:
+        """Whether most segments went the way of the total."""
+        least = _NEARLY * self.span.notable
+        along = sum(self.of(row) * self.change >= least * abs(self.change) for row in self._rows)
+        return 2 * along > min(self.span.tables[0].height, MOST_TESTED)
+
+    @property
+    def is_alike(self) -> bool:
+        """Whether every segment changed about as the total did."""
+        whole = 1 < len(self._rows) == self.span.tables[0].height
+        return whole and all(abs(self.of(row) - self.change) <= _ALIKE for row in self._rows)
+
+    def weight(self, row: Row) -> float:
+        return abs(self.of(row) * row[f"{self._column}_was"] / self.was) if self.was else 0.0
+
+    def _differs(self, row: Row, expected: float, least: float) -> bool:
+        gap = self.of(row) - expected
+        move = gap * row[f"{self._column}_was"]
+        clear = self.span.is_clear(move, self._variance(row), len(self._rows))
+        return round(abs(gap), 12) >= least and clear
+
+    def _variance(self, row: Row) -> float:
+        """Return the variance of the change by chance, with each id taken to move on its own."""
+        ids = row["size"] + row["size_was"]
+        if not self.span.slow and self.span.flows is not None and row["left"] is not None:
+            ids = row["entered"] + row["left"] + row["moved_in"] + row["moved_out"]
+        if self._column == "size":
+            return float(ids)
+        mean = row["value_total_was"] / row["size_was"]
+        return float(row["value_squares"] + (row["value_squares_was"] or 0) + ids * mean**2)
+
+
+def resized(sizes: Totals, values: Totals | None) -> Iterator[Change]:
+    span = sizes.span
+    for row in sizes.outstanding:
+        key, change = row["key"], sizes.of(row)
+        code, side = ("segment_shrank", "before") if change < 0 else ("segment_grew", "after")
+        headline = f"{span.name(key)} {'has ' * span.slow}"
+        if change < 0:
+            headline += f"lost {percent(-change)} of its {span.noun}"
+        else:
+            headline += f"{'grown' if span.slow else 'grew'} by {_share(change)}"
+        detail = f"It went from {row['size_was']:,} to {row['size']:,}"
+        if values and row["value_total_was"]:
+            was, now = amount(row["value_total_was"]), amount(row["value_total"])
+            detail += f", and its {span.value} from {was} to {now}"
+        if partners := span.partners(key, side):
+            headline += _mostly(span, side, partners)
+            movers = sum(rows for _, rows in partners)
+            verb = "left it" if change < 0 else "joined it"
+            if 10 * partners[0][1] < 9 * movers:
+                detail += f". Of the {movers:,} that {verb}, {span.elsewhere(key, side, movers)}"
+        weight = max(sizes.weight(row), values.weight(row) if values else 0)
+        headline += f"{span.since}."
+        found = Change(code, (f"{code}:{key}",), change, headline, f"{detail}.", key, weight)
+        yield found._replace(implies=(f"{_value_code(change)}:{key}",))
+
+
+def revalued(sizes: Totals, values: Totals) -> Iterator[Change]:
+    """Yield the changes in a segment's value that no change in its size accounts for."""
+    span, resized = values.span, {row["key"] for row in sizes.outstanding}
+    for row in values.outstanding:
+        key, change = row["key"], values.of(row)
+        if key in resized and abs(change - sizes.of(row)) < span.notable:
+            continue
+        was, now = row["value_total_was"], row["value_total"]
+        verb = "lost" if change < 0 else "gained"
+        headline = f"{span.name(key)} {'has ' * span.slow}{verb} {_share(abs(change))} "
+        headline += f"{'of its' if change < 0 else 'in'} {span.value}"
+        if was < 0 or now < 0:
+            headline = f"The {span.value} of {span.name(key)} {'fell' if change < 0 else 'rose'}"
+        each = f"{amount(was / row['size_was'])} to {amount(now / row['size'])}"
+        detail = (
+            f"It went from {amount(was)} to {amount(now)}. The mean went from {each}, and the "
+            f"{span.noun} from {row['size_was']:,} to {row['size']:,}."
+        )
+        code, weight = _value_code(change), values.weight(row)
+        found = Change(
+            code, (f"{code}:{key}",), change, f"{headline}{span.since}.", detail, key, weight
+        )
+        yield found if change < 0 else found._replace(severity="info")
+
+
+def total_value(sizes: Totals, values: Totals) -> Iterator[Change]:
+    """Yield a change in the value of most segments, if the number of ids doesn't account for it."""
+    span, change = values.span, values.change
+    beyond_size = abs(change - sizes.change) >= span.notable
+    if values.is_notable and values.is_widespread and values.is_clear and beyond_size:
+        code, verb = ("value_fell", "fell") if change < 0 else ("value_rose", "rose")
+        evenly = ", in every segment alike" * values.is_alike
+        headline = f"Total {span.value} {verb} by {_share(abs(change))}{span.since}{evenly}."
+        detail = f"It went from {amount(values.was)} to {amount(values.now)}."
+        jumped = not span.slow and not 1 / _TENFOLD < 1 + change < _TENFOLD
+        detail += " Did its unit change?" * (jumped and values.now > 0)
+        found = Change(code, (code,), change, headline, detail)
+        yield found if change < 0 or jumped else found._replace(severity="info")
+
+
+def _value_code(change: float) -> str:
+    return "segment_lost_value" if change < 0 else "segment_gained_value"
+
+
+def _share(change: float) -> str:
+    return percent(change) if change < 1 else f"{change:,.0%}"
+
+
+def _mostly(span: Span, side: str, partners: list[tuple[int | None, int]]) -> str:
+    """Return the end of a headline that names where most of the movers went, or came from."""
+    (other, most), movers = partners[0], sum(rows for _, rows in partners)
+    if 2 * most <= movers:
+        return ""
+    how_many = "all" if most == movers else "most"
+    if other is None:
+        return f", {how_many} of them {'now gone' if side == 'before' else 'newcomers'}"
+    place = "the noise" if other == NOISE else span.name(other)
+    return f", {how_many} {'to' if side == 'before' else 'from'} {place}"

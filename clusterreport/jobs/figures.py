@@ -1,0 +1,77 @@
+"""What one export says by itself: the figures that a run keeps for later runs to compare with."""
+
+from collections.abc import Iterable
+from datetime import date
+
+import polars as pl
+
+from clusterreport.gates import Rule
+from clusterreport.jobs.stored import NO_SEGMENTS, Spread, StoredRecord
+from clusterreport.result.evaluation import EvaluationResult
+from clusterreport.result.run import Snapshot
+
+_LEAST_SLICE = 20
+_FLAT = 1e-6
+
+
+def record_of(
+    as_of: date, result: EvaluationResult, snapshot: Snapshot | None, rules: Iterable[Rule]
+) -> StoredRecord:
+    """Return the record of an evaluation, as yet with nothing from other runs."""
+    scores: dict[str, dict[str, float | None]] = {
+        clustering.name: {"null_share": clustering.missing / result.rows}
+        for clustering in result.clusterings
+    }
+    for name, metric, value in result.scores.select("clustering", "metric", "value").rows():
+        scores[name][metric] = value
+    own = next(iter(scores.values()))
+    gated = [rule.metric for rule in rules if not rule.against and rule.metric in own]
+    named = result.features and not result.features.embedding
+    spreads = _spreads(result).drop_nulls().iter_rows() if named else ()
+    return StoredRecord(
+        as_of=as_of,
+        rows=result.rows,
+        scores=scores,
+        watched=tuple(dict.fromkeys(filter(None, [result.verdict.metric, *gated]))),
+        snapshot=snapshot,
+        features={name: Spread(mean=mean, deviation=size) for name, mean, size in spreads},
+        slices={
+            one.by: {name: rows for name, rows in one.sizes.items() if rows >= _LEAST_SLICE}
+            for one in result.slicings
+            if not one.temporal
+        },
+    )
+
+
+def clustering_of(result: EvaluationResult, label: str) -> str:
+    """Return the name under which the result shows the column `label`."""
+    return next((one.name for one in result.clusterings if one.columns[:1] == (label,)), label)
+
+
+def measured(sizes: pl.DataFrame, result: EvaluationResult | None, label: str) -> pl.DataFrame:
+    """Return a table of segments with no keys yet, from their `sizes` and the result's profiles."""
+    if result:
+        overall = _spreads(result).select("feature", overall="deviation")
+        profiles = (
+            result.profiles.filter(clustering=clustering_of(result, label))
+            .drop("overall")
+            .join(overall, on="feature", maintain_order="left")
+            .group_by("cluster")
+            .agg(profile=pl.struct("feature", "mean", "deviation", "overall"))
+        )
+        sizes = sizes.drop("profile", strict=False).join(
+            profiles, on="cluster", how="left", maintain_order="left"
+        )
+    return pl.concat([NO_SEGMENTS, sizes], how="diagonal_relaxed")
+
+
+def _spreads(result: EvaluationResult) -> pl.DataFrame:
+    """Return each feature's `mean` and standard `deviation` over all rows, from the profiles."""
+    farthest = pl.col("z").abs().arg_max()
+    gap, z = (pl.col("mean") - pl.col("overall")).get(farthest), pl.col("z").get(farthest)
+    # Where all clusters have one mean, the spread within them is all that there is.
+    within = (pl.col("deviation") ** 2).mean().sqrt()
+    return result.profiles.group_by("feature", maintain_order=True).agg(
+        mean=pl.first("overall"),
+        deviation=pl.when(z.abs() > _FLAT).then((gap / z).abs()).otherwise(within),
+    )

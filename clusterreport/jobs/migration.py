@@ -1,0 +1,118 @@
+"""Brings the runs of format 1, which have no segments, to the current format."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date
+from typing import Any
+
+import polars as pl
+
+from clusterreport.errors import InputError
+from clusterreport.jobs import lineage
+from clusterreport.jobs.figures import clustering_of, measured, record_of
+from clusterreport.jobs.snapshots import cluster_sizes, join_runs
+from clusterreport.jobs.stored import NO_SEGMENTS, SNAPSHOT, StoredRun
+from clusterreport.result.comparison import ComparisonResult
+from clusterreport.result.evaluation import EvaluationResult
+
+_OUT_OF_DATE = -1
+"""A revision below that of any earlier run."""
+
+
+def migrated(runs: Mapping[date, StoredRun]) -> dict[date, StoredRun]:
+    """Return `runs`, with those of format 1 changed in memory: their segments are `unwritten`."""
+    done: dict[date, StoredRun] = {}
+    last_key = max((run.record.last_key for run in runs.values()), default=0)
+    following = {r.record.previous.since: r for r in runs.values() if r.record.previous}
+    for day, run in runs.items():
+        if run.record.format == 1:
+            result = run.result()
+            run = _updated(run, format=2, last_key=last_key, **_from_result(run, result))
+            if run.record.snapshot:
+                run = _with_segments(run, result, done, following.get(day))
+            last_key = run.record.last_key
+        done[day] = run
+    return done
+
+
+def _updated(run: StoredRun, **fields: Any) -> StoredRun:
+    return replace(run, record=run.record.model_copy(update=fields))
+
+
+def _from_result(run: StoredRun, result: EvaluationResult | None) -> dict[str, Any]:
+    if result is None:
+        return {}
+    features = record_of(run.as_of, result, None, ()).features
+    return {"skipped": sum(gate.skipped for gate in result.gates), "features": features}
+
+
+def _with_segments(
+    run: StoredRun,
+    result: EvaluationResult | None,
+    earlier: dict[date, StoredRun],
+    following: StoredRun | None,
+) -> StoredRun:
+    """Return the run with its segments. `following` is a run that was compared with it."""
+    assert run.record.snapshot
+    own = _comparison(result, "previous")
+    theirs = _comparison(following.result(), "previous") if following and not own else None
+    snapshot, sizes = run.record.snapshot, NO_SEGMENTS
+    if stored := own or theirs or result:
+        noise = stored.settings.model_dump(include={"noise", "noise_label"})
+        snapshot = snapshot.model_copy(update=noise)
+    run = _against_editions(_updated(run, snapshot=snapshot), result, earlier)
+    if not run.snapshot_fault:
+        sizes = cluster_sizes(snapshot, run.folder / SNAPSHOT)
+    elif comparison := own or theirs:
+        sizes = _sizes(comparison, "after" if own else "before")
+    elif result:
+        listed = result.clusters.filter(~pl.col("noise"))
+        sizes = listed.filter(clustering=clustering_of(result, snapshot.label))["cluster", "size"]
+
+    other, flows, whole = next(reversed(earlier.values()), None), None, True
+    if own and (previous := run.record.previous) and previous.edition:
+        other, flows, whole = earlier[previous.since], own.flows, own.has_all_flows
+    elif other and not (run.snapshot_fault or other.snapshot_fault):
+        with suppress(InputError):
+            flows = join_runs(other, run).flows()
+    before = other.segments if other else NO_SEGMENTS
+    claims = lineage.same_labels(before) if flows is None else lineage.claims_of(flows, before)
+    clusters, last_key = measured(sizes, result, snapshot.label), run.record.last_key
+    keys = lineage.match_keys(clusters, before, claims)
+    segments = lineage.follow(clusters, keys, before, run.as_of, last_key)
+    if flows is not None and whole:
+        keyed = lineage.keyed_flows(flows, before, segments)
+        segments = lineage.with_flows(segments, before, keyed, run.as_of)
+    run = _updated(run, last_key=max([last_key, *segments["key"].top_k(1)]))
+    return replace(run, unwritten=segments)
+
+
+def _against_editions(
+    run: StoredRun, result: EvaluationResult | None, earlier: dict[date, StoredRun]
+) -> StoredRun:
+    """Tie each comparison to the other run's snapshot, or mark the run as out of date.
+
+    Format 1 left later runs as they were after a rerun or a backfill.
+    """
+    for role in ("previous", "baseline"):
+        movement, stored = getattr(run.record, role), _comparison(result, role)
+        if not movement or not (other := earlier.get(movement.since)):
+            continue
+        sizes = _sizes(stored, "before") if stored else other.segments
+        replaced = sizes.join(other.segments, on=["cluster", "size"], how="anti").height
+        if not replaced:
+            run = _updated(run, **{role: movement.model_copy(update={"edition": other.edition})})
+        if replaced or (role == "previous" and movement.since != max(earlier)):
+            run = _updated(run, revision=_OUT_OF_DATE)
+    return run
+
+
+def _comparison(result: EvaluationResult | None, role: str) -> ComparisonResult | None:
+    reference = getattr(result and result.run, role, None)
+    return reference.comparison if reference else None
+
+
+def _sizes(comparison: ComparisonResult, side: str) -> pl.DataFrame:
+    proper = pl.col("cluster") != comparison.settings.noise_label
+    return comparison.clusters.filter(proper, side=side).select("cluster", "size")

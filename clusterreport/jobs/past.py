@@ -1,0 +1,91 @@
+"""A history as frames, for `clusterreport.history`. Nothing here writes or takes the lock."""
+
+from collections.abc import Iterable
+from datetime import date
+from pathlib import Path
+
+import polars as pl
+
+from clusterreport.errors import InputError
+from clusterreport.jobs.history import History, outdated
+from clusterreport.jobs.lineage import names_of, spelt
+from clusterreport.jobs.stored import NO_SEGMENTS, TALLIES, StoredRun
+from clusterreport.result.base import Gate, Score
+
+Runs = dict[date, StoredRun]
+
+
+def read_runs(folder: Path) -> Runs:
+    history = History(folder)
+    if not folder.is_dir():
+        raise InputError(f"There is no history at {folder}. Give the folder that 'history' names.")
+    history.read()
+    if not history.runs:
+        damaged = " but damaged ones" * bool(history.damaged)
+        raise InputError(f"{folder} holds no runs{damaged}. Give the folder that 'history' names.")
+    return history.runs
+
+
+def runs_frame(runs: Runs) -> pl.DataFrame:
+    late = set(outdated(runs))
+    rows = [
+        (day, record.rows, record.status, record.stale or day in late, record.headline)
+        for day, run in runs.items()
+        for record in [run.record]
+    ]
+    schema = {"as_of": pl.Date, "rows": pl.Int64, "status": pl.String, "stale": pl.Boolean}
+    return pl.DataFrame(rows, schema | {"headline": pl.String}, orient="row")
+
+
+def scores_frame(runs: Runs) -> pl.DataFrame:
+    """Return each run's scores, and those `against` its previous run."""
+    frames = []
+    for day, run in runs.items():
+        if (result := run.result()) and result.run:
+            frames.append((day, result.scores))
+            if result.run.previous and (comparison := result.run.previous.comparison):
+                frames.append(
+                    (day, comparison.scores.with_columns(against=result.run.previous.as_of))
+                )
+            continue
+        # Without its result, a run still has the values in its record.
+        record = run.record
+        rows: list[dict[str, object]] = [
+            {"clustering": name, "metric": key, "value": value}
+            for name, own in record.scores.items()
+            for key, value in own.items()
+            if key != "null_share"
+        ]
+        if record.previous and record.snapshot:
+            moved = {"metric": "moved_share", "value": record.previous.share}
+            rows.append(
+                {"clustering": record.snapshot.label, "against": record.previous.since} | moved
+            )
+        frames.append((day, pl.DataFrame(rows)))
+    return _dated(frames, pl.Schema(Score.dtypes() | {"against": pl.Date()}))
+
+
+def gates_frame(runs: Runs) -> pl.DataFrame:
+    results = ((day, run.result()) for day, run in runs.items())
+    schema = Gate.dtypes()
+    frames = [
+        (day, pl.DataFrame(list(map(vars, one.gates)), schema)) for day, one in results if one
+    ]
+    return _dated(frames, schema)
+
+
+def segments_frame(runs: Runs) -> pl.DataFrame:
+    """Return each run's segments, under the names that they have now."""
+    tables = {day: run.segments.drop("profile") for day, run in runs.items()}
+    last_written = max(runs.values(), key=lambda run: (run.record.revision, run.as_of))
+    names = names_of(reversed(tables.values()), last_written.record.names)
+    rows = _dated(tables.items(), NO_SEGMENTS.drop("profile").schema)
+    return rows.join(names, on="key", maintain_order="left").select(
+        "as_of", "segment", "name", "cluster", spelt("parent"), "size", "value_total", *TALLIES
+    )
+
+
+def _dated(frames: Iterable[tuple[date, pl.DataFrame]], schema: pl.Schema) -> pl.DataFrame:
+    empty = pl.DataFrame(schema={"as_of": pl.Date(), **schema})
+    dated = (frame.with_columns(as_of=day) for day, frame in frames if frame.height)
+    return pl.concat([empty, *dated], how="diagonal_relaxed")

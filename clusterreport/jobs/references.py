@@ -1,0 +1,126 @@
+"""Compares one run with others: by joining snapshots, or from the comparisons that it stored."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import date
+from typing import NamedTuple
+
+import polars as pl
+
+from clusterreport.comparison.matching import JoinedExports, NoCommonIds
+from clusterreport.errors import InputError
+from clusterreport.jobs.lineage import claims_of
+from clusterreport.jobs.snapshots import OtherIds, compare_runs, join_runs
+from clusterreport.jobs.stored import SNAPSHOT, StoredRun
+from clusterreport.result.comparison import ComparisonResult
+from clusterreport.result.evaluation import EvaluationResult
+from clusterreport.result.run import Reference
+
+FIRST_RUN = "There is no earlier run."
+
+Stored = dict[tuple[date, str | None], ComparisonResult]
+
+
+class Compared(NamedTuple):
+    """`run` is the other run, if there is one. `joined` is there if the snapshots were joined."""
+
+    reference: Reference
+    run: StoredRun | None = None
+    joined: JoinedExports | None = None
+
+    @property
+    def flows(self) -> pl.DataFrame | None:
+        """The flows between the two runs' clusters. Stored ones may lack the smallest."""
+        if self.joined:
+            return self.joined.flows()
+        return self.reference.comparison.flows if self.reference.comparison else None
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether there are `flows`, with all of the ids in them."""
+        comparison = self.reference.comparison
+        return comparison is not None and bool(self.joined or comparison.has_all_flows)
+
+
+def stored_comparisons(run: StoredRun, result: EvaluationResult | None) -> Stored:
+    """Return the comparisons in a run's result, by the other run's date and snapshot edition."""
+    found = {}
+    for role in ("previous", "baseline"):
+        movement, reference = getattr(run.record, role), getattr(result and result.run, role, None)
+        if movement and reference and reference.comparison and reference.as_of == movement.since:
+            found[movement.since, movement.edition] = reference.comparison
+    return found
+
+
+class Comparer:
+    """Compares `run` with others, each at most once.
+
+    `stored` comparisons stand in where a snapshot is gone and, unless `afresh`, save a join.
+    """
+
+    def __init__(
+        self,
+        run: StoredRun,
+        metrics: Sequence[str],
+        gated: Sequence[str],
+        stored: Stored,
+        *,
+        afresh: bool,
+    ) -> None:
+        self._run, self._metrics, self._gated = run, metrics, gated
+        self._stored, self._afresh = stored, afresh
+        self._compared: dict[date, Compared] = {}
+
+    def against(self, other: StoredRun | None) -> Compared:
+        """Return the comparison with an earlier run, or raise if the two share no id."""
+        if other is None:
+            return Compared(Reference(as_of=None, note=FIRST_RUN))
+        if other.as_of not in self._compared:
+            self._compared[other.as_of] = self._compare(other)
+        return self._compared[other.as_of]
+
+    def against_baseline(
+        self, day: date, earlier: Sequence[StoredRun], damaged: Sequence[date]
+    ) -> Compared:
+        if day >= self._run.as_of:
+            itself = day == self._run.as_of
+            note = "This run is the baseline." if itself else "The baseline is later than this run."
+            return Compared(Reference(as_of=day, note=note))
+        if not earlier:
+            return Compared(Reference(as_of=day, note=FIRST_RUN, broken=day in damaged))
+        run = next((one for one in earlier if one.as_of == day), None)
+        found = Compared(Reference(as_of=day, note=f"The history has no run of {day}."))
+        try:
+            found = self.against(run) if run else found
+        except InputError as error:
+            # Ids turn over, and a baseline that has lost them all must not stop the job.
+            return Compared(Reference(as_of=day, note=str(error), broken=True), run)
+        if found.reference.comparison:
+            return found
+        note = f"{found.reference.note} Run that date, or pin another baseline."
+        return Compared(Reference(as_of=day, note=note, broken=True), run)
+
+    def claims(self, others: Iterable[StoredRun]) -> tuple[pl.DataFrame, pl.DataFrame] | None:
+        """Return the segments of the first of `others` with a snapshot, and their claims."""
+        other = next((one for one in others if not one.snapshot_fault), None)
+        if other and not self._run.snapshot_fault:
+            with suppress(NoCommonIds, OtherIds):
+                segments = other.segments
+                return segments, claims_of(join_runs(other, self._run).flows(), segments)
+        return None
+
+    def _compare(self, other: StoredRun) -> Compared:
+        stored = self._stored.get((other.as_of, other.edition))
+        kept = Compared(Reference(as_of=other.as_of, comparison=stored), other)
+        if kept.is_whole and not self._afresh:
+            return kept
+        if fault := self._run.snapshot_fault or other.snapshot_fault:
+            return (
+                kept if stored else Compared(fault.model_copy(update={"as_of": other.as_of}), other)
+            )
+        try:
+            result, joined = compare_runs(other, self._run, self._metrics, self._gated)
+        except (NoCommonIds, OtherIds) as error:
+            remedy = f"If the ids were changed on purpose, delete {other.folder / SNAPSHOT}."
+            raise InputError(f"{error} {remedy}") from None
+        return Compared(Reference(as_of=other.as_of, comparison=result), other, joined)

@@ -1,0 +1,56 @@
+"""The first screen of a job's run: what changed, and each segment over time."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from clusterreport.report.followed import Followed, followed
+from clusterreport.report.summary import Summary
+from clusterreport.result.evaluation import EvaluationResult
+from clusterreport.result.run import Run
+
+TABULATED = 12
+
+_BAR_WIDTH, _MOST_WIDTH = 9, 110
+
+
+class Bars(NamedTuple):
+    """A bar for each run, from 0, as SVG paths in a box that is 100 high and `runs` wide."""
+
+    earlier: str
+    latest: str
+    runs: int
+    width: int
+
+
+class LeadView(NamedTuple):
+    """`recent` are the indexes of the `dates` whose figures are tabulated."""
+
+    run: Run
+    dates: list[str]
+    rows: list[Followed]
+    unlisted: int
+    recent: range
+    has_flows: bool
+
+    @staticmethod
+    def bars(figures: Sequence[float | None]) -> Bars:
+        known = [0, *(figure for figure in figures if figure is not None)]
+        high, span = max(known), (max(known) - min(known)) or 1
+        paths = [
+            ""
+            if figure is None
+            else f"M{at}.1 {100 * high / span:.0f}h.8v{-100 * figure / span:.0f}h-.8z"
+            for at, figure in enumerate(figures)
+        ]
+        width = min(_BAR_WIDTH * len(figures), _MOST_WIDTH)
+        return Bars("".join(paths[:-1]), paths[-1], len(figures), width)
+
+
+def view(result: EvaluationResult, _: Summary | None = None) -> LeadView | None:
+    if not (run := result.run) or run.headline is None:
+        return None
+    dates, rows = followed(run)
+    living = sum(row.cluster is not None for row in rows)
+    unlisted = run.segments.count - living if run.segments else 0
+    has_flows = bool(run.previous and run.previous.comparison)
+    return LeadView(run, dates, rows, unlisted, range(len(dates))[-TABULATED:], has_flows)
