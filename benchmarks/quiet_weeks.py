@@ -103,21 +103,19 @@ def warnings(design: Design, seed: int) -> tuple[list[list[str]], bool]:
 
 
 def main(seed: int) -> None:
-    print(
-        "| rows | segments | quiet runs | with a warning | lapses that lead |\n"
-        + "| --- " * 5
-        + "|"
-    )
+    print("| rows | segments | labels | quiet runs | with a warning | lapses that lead |")
+    print("| ---: | ---: | --- | ---: | ---: | ---: |")
+    kinds: dict[str, list[Design]] = {}
+    for one in DESIGNS:
+        kind = f"| {one.rows:,} | {one.groups} | {'k-means' if one.refit else 'the groups'} |"
+        kinds.setdefault(kind, []).append(one)
     codes: Counter[str] = Counter()
-    for size in dict.fromkeys(design[:2] for design in DESIGNS):
-        outcomes = [warnings(design, seed) for design in DESIGNS if design[:2] == size]
+    for kind, designs in kinds.items():
+        outcomes = [warnings(design, seed) for design in designs]
         runs = [run for quiet, _ in outcomes for run in quiet]
         codes.update(code for run in runs for code in run)
         led = f"{sum(leads for _, leads in outcomes)} of {len(outcomes)}"
-        print(
-            f"| {size[0]:,} | {size[1]} | {len(runs)} | {sum(map(bool, runs))} | {led} |",
-            flush=True,
-        )
+        print(f"{kind} {len(runs)} | {sum(map(bool, runs))} | {led} |", flush=True)
     print(dict(codes))
 
 

@@ -46,6 +46,7 @@ class _Clusters:
     def elsewhere(self, code: int, but: int | None = None) -> str:
         """Return where a cluster's ids are in the other export, leaving out the cell `but`."""
         absent, unlabelled, towards, whose = _PHRASES[self.side.name]
+        unlabelled += " or counted as noise" * (self._other.dropped is not None)
         null = int(self.side.unlabelled[code])
         parts = {absent: int(self.side.absent[code]) - null, unlabelled: null}
         start, end = np.searchsorted(self._by_code[1], [code, code + 1])

@@ -22,6 +22,8 @@ from clusterreport.result.run import Movement, Run
 from clusterreport.text import counted, listed
 
 _SEVERITIES = ("critical", "warning", "info")
+_REMEMBERED = 4
+"""A warning that comes and goes is no news if one of this many runs had it."""
 
 
 class Concluded(NamedTuple):
@@ -48,8 +50,9 @@ def conclude(draft: Draft) -> Concluded:
     result = draft.result.model_copy(update={"gates": held.gates, "run": run})
     named = by_segment_name(result)
 
-    reported = held.span.then.record.reported if held.span else {}
-    standing, figures = telling.no_longer_news([*_turnover(held, lead), *findings(named)], reported)
+    recent = draft.earlier[-_REMEMBERED:]
+    reported = {mark: figure for one in recent for mark, figure in one.record.reported.items()}
+    standing, figures = telling.no_longer_news(findings(named), reported)
     others = [*lead.findings[lead.told :], *_of_history(draft, held), *standing, *old_news]
     others.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
 
@@ -87,18 +90,12 @@ def _changes(draft: Draft, held: Held) -> tuple[Lead, list[Finding], Reported]:
     return lead, list(telling.as_findings(old, span, clustering)), marks
 
 
-def _turnover(held: Held, lead: Lead) -> list[Finding]:
-    """Return the comparison's findings on ids that came or went, unless a change tells of them."""
-    comparison = held.span and held.span.comparison
-    wanted = {"many_left", "many_entered"} - {finding.code for finding in lead.findings}
-    return [one for one in comparison.findings if one.code in wanted] if comparison else []
-
-
 def _of_history(draft: Draft, held: Held) -> Iterator[Finding]:
     if damaged := [str(day) for day in reversed(draft.damaged) if day < held.run.as_of]:
         text = f"The history of {listed(damaged)} is damaged, and was passed over."
         yield of_job("history_damaged", f"{text} Run each such date again, or delete its folder.")
-    for role, (found, *_) in held.compared.items() if held.run.record.snapshot else ():
+    for role, compared in held.compared.items() if held.run.record.snapshot else ():
+        found = compared.reference
         if found.broken or (role == "previous" and found.as_of and not found.comparison):
             other = "the baseline" if role == "baseline" else "the previous run"
             yield of_job("not_compared", f"Membership was not compared with {other}. {found.note}")

@@ -83,7 +83,7 @@ def hold(draft: Draft) -> Held:
     # A segment that began in the failed run, and is still there, keeps its key.
     begun = lineage.lacking(_claims(failed), passed.segments)
     reference = compared.reference.model_copy(update={"instead_of": previous.as_of})
-    recovery = _against(draft, compared._replace(reference=reference), begun)
+    recovery = _against(draft, replace(compared, reference=reference), begun)
     if follows and not failed.reference.comparison:
         return recovery if draft.was_held_against == passed.as_of else held
     return recovery if _distance(recovery, _CLEARLY_NEARER) < _distance(held) else held
@@ -153,6 +153,7 @@ def _keyed(draft: Draft, previous: Compared, published: Sequence[pl.DataFrame]) 
         )
         return found[1] if found else lineage.NO_CLAIMS
 
-    keys = lineage.match_keys(run.segments, theirs, claims, published, dormant)
+    redrawn = any(lineage.is_redrawn(one.segments, theirs) for one in recent[:1])
+    keys = lineage.match_keys(run.segments, theirs, claims, published, dormant, redrawn=redrawn)
     known = pl.concat([theirs, *(one.largest(MAX_LISTED) for one in recent)])
     return lineage.follow(run.segments, keys, known, run.as_of, draft.last_key)

@@ -15,6 +15,7 @@ NOISE = 0
 """In keyed flows, this stands for the noise, which has no key."""
 
 _LEAST_OVERLAP, _LEAST_RESHAPING = 0.1, 0.05
+_FEWEST = 5
 _PAIR = pl.Schema({"cluster": pl.String(), "key": pl.Int64()})
 _CLAIM = _PAIR | dict.fromkeys(("most_of_theirs", "most_of_ours"), pl.Boolean())
 
@@ -24,21 +25,26 @@ NO_CLAIMS = pl.DataFrame(schema=_CLAIM)
 def claims_of(flows: pl.DataFrame, theirs: pl.DataFrame) -> pl.DataFrame:
     """Return the keys of `theirs`, the segments `before`, that the clusters `after` could carry on.
 
-    Two clusters qualify if they share over half of either's ids that are in both exports. A few
-    ids don't tie two large clusters together, unless as few stayed in the export at all.
-    The largest overlap is first.
+    Two clusters qualify if they share over half of either's ids that are in both exports or, as
+    overlapping ones do, a quarter of each's and twice what chance would give. The former come
+    first, and then the larger overlap. A few ids don't tie two large clusters together, unless as
+    few stayed in the export at all.
     """
-    rows, in_both = pl.col("rows"), pl.col("before", "after").is_not_null()
-    shared = rows * pl.all_horizontal(in_both)
-    smaller = pl.min_horizontal(rows.sum().over("before"), rows.sum().over("after"))
+    rows, shared, old, new = map(pl.col, ("rows", "shared", "old", "new"))
+    in_both = pl.all_horizontal(pl.col("before", "after").is_not_null())
+    cells = flows.lazy().with_columns(shared=rows.cast(pl.Float64) * in_both)
+    cells = cells.with_columns(
+        old=shared.sum().over("before"),
+        new=shared.sum().over("after"),
+        smaller=pl.min_horizontal(rows.sum().over("before"), rows.sum().over("after")),
+    ).with_columns(most_of_theirs=2 * shared > old, most_of_ours=2 * shared > new)
     totals = (rows.filter(pl.col(side).is_not_null()).sum() for side in ("before", "after"))
-    least = _LEAST_OVERLAP * smaller * (shared.sum() / pl.min_horizontal(totals))
-    cells = flows.with_columns(
-        most_of_theirs=2 * shared > shared.sum().over("before"),
-        most_of_ours=2 * shared > shared.sum().over("after"),
-    ).filter(pl.col("most_of_theirs") | pl.col("most_of_ours"), rows >= least)
-    keyed = cells.join(theirs.select("key", before="cluster"), on="before")
-    ordered = keyed.sort("rows", "key", "after", descending=[True, False, False])
+    least = _LEAST_OVERLAP * pl.col("smaller") * (shared.sum() / pl.min_horizontal(totals))
+    loosely = shared >= pl.max_horizontal(old / 4, new / 4, 2 * old * new / shared.sum(), _FEWEST)
+    mostly = pl.col("most_of_theirs") | pl.col("most_of_ours")
+    keys = theirs.lazy().select("key", before="cluster")
+    keyed = cells.filter((mostly | loosely) & (rows >= least)).join(keys, on="before")
+    ordered = keyed.sort(~mostly, -rows, "key", "after").collect()
     return ordered.rename({"after": "cluster"}).select(*_CLAIM)
 
 
@@ -48,12 +54,15 @@ def match_keys(
     claims: pl.DataFrame,
     published: Iterable[pl.DataFrame] = (),
     dormant: Callable[[], pl.DataFrame] = lambda: NO_CLAIMS,
+    *,
+    redrawn: bool = False,
 ) -> pl.DataFrame:
     """Return each `cluster` with any `key` that it carries on, and the `source` of most of its ids.
 
     `claims` come from the `earlier` segments. `published` has claims to the keys that users have
     seen for these clusters: in the run that this one replaces, or in a later one. `dormant` gives
-    the claims of an older run, and is asked only if some cluster comes from nowhere.
+    the claims of an older run, and is asked only if some cluster comes from nowhere. Where the
+    earlier segments were themselves `redrawn`, a part of one may be an older segment too.
     """
     claims = _of(measured, claims)
     seen = _matched(*(_of(measured, one) for one in published))
@@ -66,7 +75,8 @@ def match_keys(
         pl.concat([inherited, seen.filter(~overruled)]).sort("key", maintain_order=True)
     )
     sources = claims.filter("most_of_ours").select("cluster", source="key")
-    orphans = lacking(lacking(measured, keys, "cluster"), sources, "cluster")
+    orphans = lacking(measured, keys, "cluster")
+    orphans = orphans if redrawn else lacking(orphans, sources, "cluster")
     if orphans.height:
         keys = _matched(keys, lacking(_of(orphans, dormant()), earlier))
     return keys.join(sources, on="cluster", how="full", coalesce=True)
@@ -101,6 +111,12 @@ def follow(
 def lacking(rows: pl.DataFrame, others: pl.DataFrame, on: str = "key") -> pl.DataFrame:
     """Return the `rows` whose key is not among the `others`, in order."""
     return rows.join(others, on=on, how="anti", maintain_order="left")
+
+
+def is_redrawn(earlier: pl.DataFrame, later: pl.DataFrame) -> bool:
+    """Return whether several segments ended between two runs, which held most of the ids."""
+    gone = lacking(earlier, later)["size"]
+    return len(gone) > 1 and 2 * gone.sum() > earlier["size"].sum()
 
 
 def same_labels(theirs: pl.DataFrame) -> pl.DataFrame:

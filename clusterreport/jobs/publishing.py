@@ -27,6 +27,7 @@ from clusterreport.report.markdown import markdown, stopped
 from clusterreport.report.page import html
 from clusterreport.sources import input_files
 from clusterreport.sources.secrets import redact
+from clusterreport.text import counted, listed
 
 Say = Callable[[str], object]
 
@@ -74,6 +75,11 @@ def publish(
     for output in job.outputs(job.as_of):
         if not output.dated and job.as_of < dates[-1] and output.path not in files:
             say(f"Left {output.path} as it is: the run of {dates[-1]} is later than this one.")
+
+    if others := [
+        str(one.run.as_of) for one in revised if one.concluded and one.run.as_of != job.as_of
+    ]:
+        say(f"Recomputing {counted(len(others), 'run')} after a changed one: {listed(others)}.")
 
     history.store_migrated()
     try:
@@ -181,7 +187,7 @@ def _outputs(
 
 def _table(kind: str, concluded: Concluded) -> pl.DataFrame | None:
     """Return `mapping` or `moved`, or None if a stored comparison stood in and lacks the rows."""
-    (reference, _, joined), segments = concluded.previous, concluded.run.segments
+    reference, joined = concluded.previous.reference, concluded.previous.joined
     if joined:
         frame: pl.DataFrame = getattr(joined, kind)()
         frame = frame.clear() if reference.as_of and not reference.comparison else frame
@@ -191,7 +197,7 @@ def _table(kind: str, concluded: Concluded) -> pl.DataFrame | None:
         return None
     if kind == "moved":
         return frame
-    keys = segments.join(concluded.names, on="key").select(
+    keys = concluded.run.segments.join(concluded.names, on="key").select(
         "segment", "name", spelt("parent"), after="cluster"
     )
     return frame.join(keys, on="after", how="left", maintain_order="left")

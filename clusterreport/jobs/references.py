@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date
-from typing import NamedTuple
+from functools import cached_property
 
 import polars as pl
 
@@ -21,14 +22,15 @@ FIRST_RUN = "There is no earlier run."
 Stored = dict[tuple[date, str | None], ComparisonResult]
 
 
-class Compared(NamedTuple):
+@dataclass(frozen=True)
+class Compared:
     """`run` is the other run, if there is one. `joined` is there if the snapshots were joined."""
 
     reference: Reference
     run: StoredRun | None = None
     joined: JoinedExports | None = None
 
-    @property
+    @cached_property
     def flows(self) -> pl.DataFrame | None:
         """The flows between the two runs' clusters. Stored ones may lack the smallest."""
         if self.joined:

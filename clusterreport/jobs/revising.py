@@ -110,7 +110,7 @@ def _conclude_new(
     concluded = conclude(_draft(job, history, runs, new, result, rules, stored))
     if new.record.snapshot and not concluded.previous.reference.comparison:
         # Only a join meets null and repeated ids, which would stop every later run.
-        itself = concluded.previous._replace(joined=join_runs(new, new))
+        itself = replace(concluded.previous, joined=join_runs(new, new))
         concluded = concluded._replace(previous=itself)
     if old:
         _refuse_less(old, stored, concluded)

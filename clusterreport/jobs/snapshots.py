@@ -98,7 +98,8 @@ def compare_runs(
 
 
 def join_runs(before: StoredRun, after: StoredRun) -> JoinedExports:
-    return join_exports(*_sides(before, after))
+    earlier, later, options = _sides(before, after)
+    return join_exports(earlier, later, options.model_copy(update={"value": None}))
 
 
 class OtherIds(InputError):

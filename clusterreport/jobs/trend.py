@@ -13,7 +13,7 @@ from clusterreport.jobs.stored import StoredRun
 from clusterreport.result.evaluation import MAX_LISTED, EvaluationResult
 from clusterreport.result.run import MAX_TREND, RunRecord, Segments, Snapshot
 
-SHOWN, SHOWN_BY_VALUE, SHOWN_ENDED = 50, 10, 10
+SHOWN, SHOWN_BY_VALUE, SHOWN_ENDED, SHOWN_CHANGED = 50, 10, 10, 8
 
 _MEMBERS = (
     *("customer", "user", "account", "member", "client", "subscriber", "patient", "player"),
@@ -60,6 +60,7 @@ def segments_of(
     """Return the run's segments. A page shows the largest, the most valuable and the `changed`."""
     if not (snapshot := run.record.snapshot):
         return None
+    changed = list(dict.fromkeys(changed))[:SHOWN_CHANGED]
     now, others = run.segments, [one.run for one in compared.values() if one.run]
     runs = {one.as_of: one for one in (*others[:1], *earlier[1 - MAX_TREND :])}
     past = {day: runs[day].largest(MAX_LISTED).drop("profile") for day in sorted(runs)}
@@ -73,7 +74,7 @@ def segments_of(
         [
             _shown(now),
             gone["key"].head(SHOWN_ENDED),
-            pl.Series(changed[:SHOWN_ENDED], dtype=pl.Int64),
+            pl.Series(changed, dtype=pl.Int64),
         ]
     ).implode()
     sizes = pl.concat(
@@ -88,6 +89,7 @@ def segments_of(
         count=now.height,
         noun=noun_of(snapshot),
         value=snapshot.value,
+        changed=tuple(f"S{key}" for key in changed),
         listed=listed,
         sizes=sizes.with_columns(segment=spelt("key")),
     )

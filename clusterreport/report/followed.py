@@ -14,6 +14,9 @@ _COLOURS = (
     *("#1f5fa8", "#d2691e", "#12876f", "#a8458f", "#8a7a12"),
     *("#3aa0d1", "#c23b3b", "#6f5bc4", "#6aa33a", "#7a5238"),
 )
+UNFOLDED = 12
+"""Of more segments than this, a table opens with those that changed."""
+
 _GOLDEN_ANGLE = 0.381966
 _MOST_FLOWS = 3
 
@@ -106,6 +109,9 @@ def followed(run: Run) -> tuple[list[str], list[Followed]]:
                 [] if flows is None else _moves(flows, name, "before", "after"),
             )
         )
+    if len(found) > UNFOLDED:
+        ranks = {key: rank for rank, key in enumerate(segments.changed)}
+        found.sort(key=lambda row: ranks.get(row.key, len(ranks)))
     return dates, found
 
 

@@ -1,13 +1,12 @@
 """The tables of a report's short form, as columns of text."""
 
 from collections.abc import Callable, Sequence
-from itertools import islice
 from typing import Any, NamedTuple
 
 from rich.cells import cell_len
 
 from clusterreport.report.candidates import Candidate
-from clusterreport.report.followed import Figures, Followed, followed
+from clusterreport.report.followed import UNFOLDED, Figures, Followed, followed
 from clusterreport.report.scorecard import Line
 from clusterreport.report.segments import (
     segments,
@@ -114,15 +113,12 @@ def by_clustering(summary: Summary, lines: Sequence[Line]) -> list[list[Column]]
 
 
 def followed_table(run: Run) -> tuple[list[list[Column]], list[str]]:
-    """Return the table of a job's largest segments and of those that changed, and its key."""
+    """Return the table of a job's first segments, and its key."""
     (_, rows), segments = followed(run), run.segments
     rows = [row for row in rows if row.cluster is not None or row.change(row.sizes) is not None]
     if not (segments and rows):
         return [], []
-    changed = (
-        row for row in rows[_SEGMENTS:] if row.is_notable(row.sizes) or row.is_notable(row.values)
-    )
-    shown = [*rows[:_SEGMENTS], *islice(changed, _SEGMENTS)]
+    shown = rows[:UNFOLDED]
 
     def columns(
         head: str, figures: Callable[[Followed], Figures], write: Callable[[Any], str]
@@ -137,4 +133,4 @@ def followed_table(run: Run) -> tuple[list[list[Column]], list[str]]:
     table += columns(segments.noun, lambda row: row.sizes, count)
     table += columns(segments.value, lambda row: row.values, amount) if segments.value else []
     others = segments.count - sum(row.cluster is not None for row in shown)
-    return [table], [f"not listed: {counted(others, 'smaller segment')}"] * bool(others)
+    return [table], [f"not listed: {counted(others, 'other segment')}"] * bool(others)

@@ -134,12 +134,14 @@ class Segments(Model):
     """The `count` clusters of one `clustering` as lasting segments, `listed` largest first.
 
     `noun` is what an id stands for. `sizes` follows those that a page shows through the trend.
+    `changed` are the first few that a finding names.
     """
 
     clustering: str
     count: int
     noun: str
     value: str | None
+    changed: tuple[str, ...]
     listed: Annotated[pl.DataFrame, TableOf(SegmentRow)]
     sizes: Annotated[pl.DataFrame, TableOf(SizeRow)]
 

@@ -204,6 +204,17 @@ def test_swapped_members_are_told_though_sizes_hold(site):
     assert "many_moved" in warnings(result)
 
 
+def test_turnover_is_news_once(site):
+    def replaced(number):
+        return where(SOME, "customer_id", pl.col("customer_id") + 10_000 * number)
+
+    result = week(site, 2, replaced(2))
+    assert result.run.headline == "30% of the customers from 2026-01-01 are gone or unlabelled."
+    assert result.run.support.startswith("Is the export complete?")
+    result = week(site, 3, replaced(3))
+    assert (result.run.headline, warnings(result)) == ("All 4 segments held.", [])
+
+
 def test_a_job_that_follows_no_ids_still_sees_the_export(site):
     site.job(JOB[: JOB.index("[compare]")])
     assert week(site, 2).run.headline is None

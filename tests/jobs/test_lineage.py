@@ -58,11 +58,11 @@ def test_a_label_names_a_segment_until_it_changes(site):
     assert site.segments("name")[3] == {"gold": "gold (S1)", "tin": "S2", "x": "gold"}
 
 
-@pytest.mark.parametrize("bad", ["missing", "shuffled"])
+@pytest.mark.parametrize("bad", ["missing", "shuffled", "all in one"])
 def test_one_bad_export_costs_no_key_even_with_no_gate(site, bad):
     labels = blocks((0, 100), (1, 90), (2, 80), (3, 70))
     site.run(1, labels)
-    site.run(2, labels[:270] if bad == "missing" else [i % 4 for i in range(340)])
+    site.run(2, {"missing": labels[:270], "shuffled": [0, 1, 2, 3] * 85}.get(bad, [0] * 340))
     again = site.run(3, labels)
     assert site.segments()[3] == site.segments()[1]
     assert "S4 is back." in " ".join(finding.text for finding in again.findings)

@@ -1,10 +1,10 @@
 """The shipped example from the command line, and the pages that a job writes."""
 
-import json
+import re
 import runpy
 import shutil
-from datetime import date, timedelta
-from itertools import pairwise
+from datetime import date, datetime, timedelta
+from urllib.parse import unquote
 
 import polars as pl
 import pytest
@@ -16,7 +16,7 @@ import clusterreport as cr
 from clusterreport.cli.commands import app
 from clusterreport.report.index import index_page
 from clusterreport.result.run import RunRecord
-from tests.jobs.sites import FOLLOW, LABELS, ROOT, gate
+from tests.jobs.sites import FOLLOW, LABELS, ROOT, gate, moving
 from tests.report.test_browser import ILLEGIBLE, UNFOLD, browser, opened  # noqa: F401
 
 EXAMPLE = ROOT / "sample_data/weekly"
@@ -51,47 +51,102 @@ def test_the_exports_are_what_the_generator_writes():
 
 
 @pytest.mark.slow
-def test_the_example_has_a_renaming_a_split_and_a_drift_that_fails(weekly):
+def test_the_example_has_a_split_an_incomplete_export_a_recovery_and_a_lapse(weekly):
     folder, ended = weekly
-    assert [end.exit_code for end in ended] == [0, 0, 0, 0, 3]
-    assert "There is no earlier run" in " ".join(ended[0].stdout.split())
-    found = []
-    for before, after in pairwise(WEEKS):
-        stored = json.loads((folder / f"history/{after}/result.json").read_text("utf-8"))
-        change = stored["run"]["previous"]["comparison"]
-        both = export(before).join(export(after), on="customer_id")
+    assert [end.exit_code for end in ended] == [0, 0, 0, 0, 3, 0, 0, 0]
+    past = cr.history(folder / "history")
+    openings = [
+        "This is",
+        "All 5",
+        "All 5",
+        "Regulars split",
+        "The export",
+        "Recovered",
+        "All 6",
+        "VIP lost",
+    ]
+    assert all(map(str.startswith, past.runs["headline"], openings))
+    assert all(map(str.startswith, (end.stdout for end in ended), openings))
+    for row in past.scores.filter(metric="moved_share").iter_rows(named=True):
+        both = export(row["against"]).join(export(row["as_of"]), on="customer_id")
         table = contingency_matrix(both["segment"], both["segment_right"])
         moved = both.height - table[linear_sum_assignment(-table)].sum()
-        assert change["membership"]["moved"] == moved
-        found.append((round(moved / both.height, 2), change["event_counts"]["split"]))
-    assert found == [(0, 0), (0.01, 0), (0.06, 1), (0.31, 0)]
+        assert row["value"] == moved / both.height
+    for row in past.segments.iter_rows(named=True):
+        own = export(row["as_of"]).filter(segment=int(row["cluster"]))
+        assert (row["size"], row["value_total"]) == (own.height, own["revenue"].sum())
 
 
 @pytest.mark.slow
 def test_a_failed_run_writes_everything_and_its_result_renders_alone(weekly):
     folder, _ = weekly
-    last = folder / "history" / WEEKS[-1]
-    page = (last / "report.html").read_text("utf-8")
-    assert cr.load(last / "result.json").to_html() == page
-    assert (folder / "reports/latest.html").read_text("utf-8") == page
-    assert (folder / f"reports/mapping-{WEEKS[-1]}.csv").exists()
-    assert page.index("observed <b>0.312</b>, limit <b>0.1</b>") < page.index('class="answer"')
+    failed = folder / "history" / WEEKS[4]
+    page = (failed / "report.html").read_text("utf-8")
+    assert cr.load(failed / "result.json").to_html() == re.sub('<p id="history".*\n', "", page)
+    assert (folder / f"reports/mapping-{WEEKS[4]}.csv").exists()
+    assert page.index("region EU is missing") < page.index(
+        "observed <b>0.344</b>, limit <b>0.2</b>"
+    )
 
 
 @pytest.mark.slow
-def test_the_report_tells_of_the_change_and_the_trend(weekly):
-    folder, ended = weekly
+def test_every_page_calls_a_segment_by_its_name_and_gives_it_one_colour(weekly):
+    folder, _ = weekly
+    colours = set()
+    for path in folder.rglob("*.html"):
+        page = path.read_text("utf-8")
+        colours |= set(re.findall(r'--colour:(#\w+)">(VIP|At risk|Regulars)<', page))
+        assert not re.search(r"(?<!· )[Cc]luster \d", page), path
+    assert len(colours) == len(dict(colours)) == 3
     page = (folder / "reports/latest.html").read_text("utf-8")
-    for text in ("as of 2026-02-02", "Since the baseline of 2026-01-05", "1 of 5 runs failed"):
+    for text in ("as of 2026-02-23", "Since the baseline of 2026-01-05", "1 of 8 runs failed"):
         assert text in page
-    assert "2026-01-26, since the previous run: 5.9%" in page
-    for text in (page, ended[-1].stdout, (folder / "reports/latest.md").read_text("utf-8")):
-        assert "31% of ids changed cluster" in text
     assert "trends" in cr.load(folder / "history" / WEEKS[-1] / "result.json").charts
 
 
+def links(path):
+    found = re.findall(
+        r'<a (?:rel="\w+" |data-run="\S+" )?href="([^#"]+)"', path.read_text("utf-8")
+    )
+    targets = [(path.parent / unquote(link)).resolve() for link in found]
+    assert all(target.is_file() for target in targets), path
+    return [target.parent.name.removeprefix("2026-01-") for target in targets]
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["index.html", *(f"{WEEKS[i]}/report.html" for i in (0, -1))])
+def test_links_follow_backfills_and_deleted_runs(site):
+    site.job(FOLLOW + "[output]\nhtml = 'out put/latest.html'")
+    for number in (1, 5, 7, 3):
+        site.run(number)
+    assert links(site.history / "2026-01-01/report.html") == ["history", "03"]
+    assert links(site.history / "2026-01-05/report.html") == ["history", "03", "07"]
+    shutil.rmtree(site.history / "2026-01-03")
+    site.run(9)
+    assert links(site.history / "2026-01-01/report.html") == ["history", "05"]
+    assert links(site.history / "2026-01-05/report.html") == ["history", "01", "07"]
+    assert links(site.folder / "out put/latest.html") == ["history", "07"]
+    for folder in site.history.glob("2*"):
+        shutil.rmtree(folder)
+    site.run(9)
+    assert links(site.history / "index.html") == ["09", "09"]
+
+
+@pytest.mark.slow
+def test_a_stale_run_is_marked_on_every_page(site):
+    site.job(FOLLOW + "keep_snapshots = 2\n" + gate(metric="moved_share", max=0.1))
+    for number in (1, 2, 3, 4, 5):
+        site.run(number, moving(4) if number > 1 else LABELS)
+    (site.history / "2026-01-04/result.json").unlink()
+    site.run(1, moving(3))
+    pages = {p.parent.name[-2:]: p.read_text("utf-8") for p in site.history.rglob("*.html")}
+    assert [name for name in sorted(pages) if "This run is stale" in pages[name]] == ["02", "04"]
+    del pages["04"]
+    assert all("runs of 2026-01-02 and 2026-01-04 are stale" in page for page in pages.values())
+    assert "failed a gate" not in pages["ry"] and "20.0%" not in pages["ry"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["index.html", *(f"{WEEKS[i]}/report.html" for i in (0, 4, -1))])
 def test_pages_are_legible_at_any_width(weekly, opened, name):  # noqa: F811
     with opened((weekly[0] / "history" / name).read_text("utf-8")) as page:
         page.evaluate(UNFOLD)
@@ -126,23 +181,57 @@ def test_years_of_runs_with_many_clusterings_and_gaps_stay_legible(opened):  # n
 def test_the_index_links_every_run_latest_first(weekly, opened):  # noqa: F811
     history = weekly[0] / "history"
     with opened((history / "index.html").read_text("utf-8")) as page:
-        links = [link.get_attribute("href") for link in page.locator("tbody a").all()]
-        assert page.locator("tbody .tag").all_text_contents() == ["failed", *["passed"] * 4]
-    assert links == [f"{week}/report.html" for week in reversed(WEEKS)]
-    assert all((history / link).is_file() for link in links)
+        found = [link.get_attribute("href") for link in page.locator("tbody a").all()]
+        assert page.locator("tbody .tag").all_text_contents() == [
+            "warned",
+            "passed",
+            "passed",
+            "failed",
+            *["passed"] * 3,
+            "unchecked",
+        ]
+    assert found == [f"{week}/report.html" for week in reversed(WEEKS)]
 
 
 @pytest.mark.slow
 def test_users_text_stays_text(site):
     name = "<img src=x>"
     text = f"[evaluate]\ntitle = '{name}'\ntruth = 'id'\npred = ['segment', '{name}']\n"
-    site.job(text + FOLLOW.replace("segment", name) + gate(metric="ari", min=1, clustering=name))
-    for number in (1, 2):
-        site.run(number, LABELS, **{name: [f"{name}{label}" for label in LABELS]})
+    text += FOLLOW.replace("segment", name) + f"value = '{name}v'\n[names]\nS1 = '{name}{{}}'\n"
+    site.job(text + gate(metric="ari", min=1, clustering=name) + gate(metric="segment_rows", max=1))
+    for number, labels in ((1, LABELS), (2, moving(10))):
+        columns = {name: [f"{name}{label}" for label in labels], f"{name}v": range(20)}
+        site.run(number, LABELS, **columns)
     for page in ("index.html", "2026-01-02/report.html"):
         written = (site.history / page).read_text("utf-8")
         assert "<img" not in written
         assert "&lt;img src=x&gt;" in written
+
+
+def test_run_from_python(site, undrawn):
+    site.job("[evaluate]\nid = 'id'\n" + FOLLOW + gate(metric="rows", max=1))
+    for as_of in ("2026-01-01", date(2026, 1, 2), datetime(2026, 1, 3, 9)):
+        result = cr.run(str(site.file), as_of=as_of)
+    assert isinstance(result, cr.Evaluation) and not result.passed
+    assert result.records.height == 20
+    past = cr.history(site.history)
+    assert past.gates.select(pl.col("as_of").dt.day(), "passed").rows() == [
+        (n, False) for n in (1, 2, 3)
+    ]
+    with pytest.raises(cr.InputError, match="'as_of' can't be 20260104"):
+        cr.run(site.file, as_of=20260104)
+    for folder, said in ((site.folder / "absent", "no history"), (site.folder, "holds no runs")):
+        with pytest.raises(cr.InputError, match=said):
+            cr.history(folder)
+
+
+@pytest.mark.parametrize("output", ["a.csv", "a.txt"])
+def test_check_reads_no_data_and_writes_nothing(site, output):
+    (site.folder / "export.parquet").unlink()
+    site.job(f"{FOLLOW}[output]\nmarkdown = 'a.md'\nmapping = '{output}'")
+    ended = CliRunner().invoke(app, ["run", str(site.file), "--check"])
+    assert ("is valid" in ended.stdout) == (ended.exit_code == 0) == (output == "a.csv")
+    assert list(site.folder.iterdir()) == [site.file]
 
 
 def test_a_date_that_is_not_one(site):

@@ -98,7 +98,7 @@ def test_a_backfill_looks_back_and_leaves_the_latest_alone(site):
     assert [record.as_of.day for record in result.run.trend] == [1, 5]
     assert (site.folder / "latest.html").read_text() == "page of 2026-01-09"
     site.run(5)
-    assert "latest.html as it is" in site.said[0]
+    assert "latest.html as it is" in site.said[-1]
     assert (site.folder / "2026-01-05.json").exists()
     assert (site.history / "index.html").read_text() == "3 runs"
 
@@ -250,11 +250,12 @@ def test_a_database_url_with_a_table_for_each_date(site):
     pytest.importorskip("ibis", reason="Ibis is not installed")
     with duckdb.connect(site.folder / "store.db") as store:
         for number in (1, 2):
-            rows = f"SELECT range AS id, range < {8 + number} AS segment FROM range(20)"
+            rows = f"SELECT range AS id, range < {8 + number} AS segment, 2 AS v FROM range(20)"
             store.sql(f"CREATE TABLE day0{number} AS {rows}")
     top = f"data = 'duckdb://{site.folder}/store.db'\nhistory = 'history'\n"
-    site.job("[evaluate]\ntable = 'day{as_of:%d}'\n" + FOLLOW, top).run(1)
+    site.job("[evaluate]\ntable = 'day{as_of:%d}'\nvalue = 'v'\n" + FOLLOW, top).run(1)
     assert since(site.run(2)) == (1, 1)
+    assert site.segments("value_total")[2] == {"false": 20, "true": 20}
 
 
 class Ranges(BaseHTTPRequestHandler):

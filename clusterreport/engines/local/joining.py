@@ -21,8 +21,9 @@ def joined_parts(before: Source, after: Source, rows: int) -> Iterator[pl.LazyFr
     `rows` is the larger side's. A null or repeated id on either side is an error.
     """
     keys = list(before.columns.keys)
-    # Text and composite ids take at least twice the memory.
-    compact = len(keys) == 1 and before.frame.collect_schema()[keys[0]].is_numeric()
+    # Text ids, composite ids and a value each take about twice the memory.
+    schema = before.frame.collect_schema()
+    compact = len(schema) == 2 and schema[keys[0]].is_numeric()
     parts = -(-rows * (1 if compact else 2) // _ROWS_AT_ONCE) or 1
     with stage("Joining on id", parts) as advance:
         for part in range(parts):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from clusterreport.jobs.changes import drift, export, members, totals
 from clusterreport.jobs.changes.span import Change, Span
+from clusterreport.jobs.lineage import is_redrawn
 from clusterreport.result.run import NOTABLE, RunRecord
 
 _GAINS = ("segment_grew", "segment_emerged", "segment_gained_value")
@@ -44,12 +45,14 @@ def detect(span: Span, earlier: Sequence[RunRecord] = ()) -> Detected:
         told = {one.key for one in own if one.code == "segment_shrank"} | regrouped
         own += [one for one in members.turned_over(span) if one.key not in told]
         own += [*members.ended(span), *members.begun(span)]
+        said = {one.code for one in (*faults, *lesser)}
+        lesser += [one for one in export.turnover(span) if one.code not in said]
         lesser += members.small_ones(span)
 
     losses = _by_weight(one for one in own if one.code not in _GAINS)
     gains = _by_weight(one for one in own if one.code in _GAINS)
     moved = list(members.many_moved(span, earlier, {one.key for one in losses}))
-    first = [*moved, *losses] if members.is_redrawn(span) else [*losses, *moved]
+    first = [*moved, *losses] if is_redrawn(*span.tables) else [*losses, *moved]
     changes = [*faults, *first, *_by_weight(drifted), *gains, *lesser]
     measures = list(filter(None, (sizes, values)))
     calm = {row["key"] for row in span.pairs if all(abs(m.of(row)) < NOTABLE for m in measures)}

@@ -85,6 +85,19 @@ def lost_labels(span: Span) -> Iterator[Change]:
             yield Change(finding.code, (finding.code,), finding.value, capital(finding.text))
 
 
+def turnover(span: Span) -> Iterator[Change]:
+    """Yield the comparison's findings on the ids that left or entered."""
+    for finding in span.comparison.findings if span.comparison else ():
+        if finding.code in ("many_left", "many_entered") and finding.value is not None:
+            share, then = percent(finding.value), span.then.as_of
+            headline = f"{share} of the {span.noun} from {then} are gone or unlabelled."
+            detail = "Is the export complete?"
+            if finding.code == "many_entered":
+                headline, detail = f"{share} of the {span.noun} are new since {then}.", ""
+            found = Change(finding.code, (finding.code,), finding.value, capital(headline), detail)
+            yield found._replace(severity=finding.severity)
+
+
 def row_count(span: Span, widespread: bool, alike: bool) -> Iterator[Change]:
     """Yield a notable change in rows. It may be `widespread` among the segments, or `alike`."""
     then, now = span.then.record, span.now.record

@@ -7,7 +7,7 @@ import polars as pl
 
 from clusterreport.comparison.events import LEAST_PART
 from clusterreport.jobs.changes.span import Change, Row, Span
-from clusterreport.jobs.lineage import NOISE, lacking
+from clusterreport.jobs.lineage import NOISE, is_redrawn, lacking
 from clusterreport.result.base import Severity
 from clusterreport.result.run import RunRecord
 from clusterreport.text import capital, counted, listed, percent
@@ -15,6 +15,7 @@ from clusterreport.text import capital, counted, listed, percent
 NOTABLE_MOVES = 0.1
 
 _FEWEST, _LEAST_SHARE = 10, 0.01
+_OF_USUAL = 2 / 3
 _MOST_TRACED = 50
 
 
@@ -83,12 +84,17 @@ def small_ones(span: Span) -> Iterator[Change]:
 
 
 def turned_over(span: Span) -> Iterator[Change]:
-    """Yield the segments that kept under half of their ids, unless most segments did so."""
+    """Yield the segments that kept under half of their ids, and clearly fewer than they did before.
+
+    If most segments did so, it is the export that turned over.
+    """
     rows = [row for row in span.pairs if row["left"] is not None]
-    lost = [r for r in rows if 2 * (r["left"] + r["moved_out"]) > r["size_was"] >= _FEWEST]
+    lost = [row for row in rows if _kept(row) < 1 / 2 and row["size_was"] >= _FEWEST]
     for row in lost if 2 * len(lost) <= len(rows) else ():
-        key, size = row["key"], row["size_was"]
-        kept = 1 - (row["left"] + row["moved_out"]) / size
+        key, size, kept = row["key"], row["size_was"], _kept(row)
+        usual = 1.0 if row["left_was"] is None else _kept(row, "_was")
+        if kept > _OF_USUAL * usual or not span.is_clear(usual - kept, 0.5 / size, len(rows)):
+            continue
         headline = f"{span.name(key)} kept only {percent(kept)} of its {span.noun}."
         detail = f"Of {size:,}, {span.elsewhere(key, 'before', size)}. It now has {row['size']:,}."
         weight = (1 - kept) * size / int(span.tables[0]["size"].sum())
@@ -105,7 +111,7 @@ def many_moved(
     ids = span.comparison and span.comparison.membership
     if not ids or ids.moved is None or span.flows is None:
         return
-    (then, now), share, redrawn = span.tables, ids.moved / ids.both, is_redrawn(span)
+    (then, now), share, redrawn = span.tables, ids.moved / ids.both, is_redrawn(*span.tables)
     out = span.flows.filter(pl.col("before").is_in(list(told)), pl.col("before") != pl.col("after"))
     if share - (not redrawn) * int(out["rows"].sum()) / ids.both < NOTABLE_MOVES:
         return
@@ -120,10 +126,11 @@ def many_moved(
     yield Change("many_moved", (), share, headline, detail, severity=severity)
 
 
-def is_redrawn(span: Span) -> bool:
-    """Return whether several segments have ended, which held most of the ids."""
-    gone = lacking(*span.tables)["size"]
-    return len(gone) > 1 and 2 * gone.sum() > span.tables[0]["size"].sum()
+def _kept(row: Row, suffix: str = "") -> float:
+    """Return the share of a segment's ids in the run before that are still in it."""
+    stayed = row[f"size{suffix}"] - row[f"entered{suffix}"] - row[f"moved_in{suffix}"]
+    had = stayed + row[f"left{suffix}"] + row[f"moved_out{suffix}"]
+    return stayed / had if had else 1.0
 
 
 def _sizeable(segments: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:

@@ -119,6 +119,8 @@ class Span:
         """Return where a segment's ids went (from `before`) or came from, as shares of `whole`."""
         assert self.flows is not None
         absent, unlabelled, either, towards = _PHRASES[side]
+        snapshot = self.now.record.snapshot
+        unlabelled += " or counted as noise" * bool(snapshot and snapshot.noise == "drop")
         own = self.flows.filter(pl.col(side) == key, pl.any_horizontal(pl.col(*_PHRASES).is_null()))
         parts = {}
         for rows, null in own.select("rows", "unlabelled").iter_rows():

@@ -17,6 +17,8 @@ Reported = dict[str, float | None]
 _OF_ONE_KIND = 4
 _LINGERING = 0.5
 _ABOUT_THE_SAME = 0.25
+_TURNOVER = {"many_left", "many_entered"}
+"""The marks of ids coming and going. In a second run in a row, that is how these exports are."""
 _ALSO = {
     "cluster_disappeared": "ended",
     "segment_merged": "merged into another",
@@ -53,17 +55,20 @@ def with_slow_changes(
     A mark is kept until its change has shrunk to half the threshold, so that one which hovers
     around it is reported once.
     """
-    news, old = list(step.changes), []
-    told = {mark for change in news for mark in (*change.marks, *change.implies)}
-    marks = set(told)
+    told = {mark for change in step.changes for mark in (*change.marks, *change.implies)}
+    usual = _TURNOVER & reported.keys()
+    news = [one for one in step.changes if usual.isdisjoint(one.marks)]
+    old = [one._replace(severity="info") for one in step.changes if usual.intersection(one.marks)]
+    marks, stepped = set(told), {(one.code, one.key) for one in news if one.key}
     for span in slow:
         lingering = detect(replace(span, level=_LINGERING)).changes
         marks |= reported.keys() & {m for one in lingering for m in (*one.marks, *one.implies)}
         for change in detect(span).changes if lingering else ():
             marks |= {*change.marks, *change.implies}
-            if untold := set(change.marks) - told - reported.keys():
+            if (change.code, change.key) in stepped:
+                continue
+            if set(change.marks) - told - reported.keys():
                 news.append(change)
-                told |= untold
             elif told.isdisjoint(change.marks):
                 detail = f"{change.detail} An earlier run reported this.".lstrip()
                 old.append(change._replace(severity="info", detail=detail))

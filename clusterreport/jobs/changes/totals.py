@@ -18,13 +18,11 @@ class Totals:
     def __init__(self, span: Span, column: str) -> None:
         self.span, self._column = span, column
         self.was, self.now = (float(table[column].sum()) for table in span.tables)
-        self.change = (self.now - self.was) / abs(self.was) if self.was else 0.0
-        self._rows = [row for row in span.pairs if row[f"{column}_was"]]
+        self.change = _relative(self.was, self.now)
 
     def of(self, row: Row) -> float:
         """Return a segment's relative change."""
-        was = row[f"{self._column}_was"]
-        return (row[self._column] - was) / abs(was) if was else 0.0
+        return _relative(row[f"{self._column}_was"], row[self._column])
 
     @cached_property
     def outstanding(self) -> list[Row]:
@@ -36,11 +34,11 @@ class Totals:
             if not self.is_notable or self.of(row) * self.change < 0:
                 return True
             was, now = self.was - row[f"{self._column}_was"], self.now - row[self._column]
-            rest = (now - was) / abs(was) if was else self.change
+            rest = _relative(was, now) if was else self.change
             least = _NEARLY * self.span.notable * abs(1 + rest)
             return abs(self.of(row)) > abs(rest) and self._differs(row, rest, least)
 
-        return list(filter(stands_out, self._rows))
+        return list(filter(stands_out, self.span.pairs))
 
     @property
     def is_notable(self) -> bool:
@@ -48,28 +46,30 @@ class Totals:
 
     @property
     def is_clear(self) -> bool:
-        return self.span.is_clear(self.now - self.was, sum(map(self._variance, self._rows)))
+        return self.span.is_clear(self.now - self.was, sum(map(self._variance, self.span.pairs)))
 
     @property
     def is_widespread(self) -> bool:
         """Whether most segments went the way of the total."""
         least = _NEARLY * self.span.notable
-        along = sum(self.of(row) * self.change >= least * abs(self.change) for row in self._rows)
+        along = sum(
+            self.of(row) * self.change >= least * abs(self.change) for row in self.span.pairs
+        )
         return 2 * along > min(self.span.tables[0].height, MOST_TESTED)
 
     @property
     def is_alike(self) -> bool:
         """Whether every segment changed about as the total did."""
-        whole = 1 < len(self._rows) == self.span.tables[0].height
-        return whole and all(abs(self.of(row) - self.change) <= _ALIKE for row in self._rows)
+        whole = 1 < len(self.span.pairs) == self.span.tables[0].height
+        return whole and all(abs(self.of(row) - self.change) <= _ALIKE for row in self.span.pairs)
 
     def weight(self, row: Row) -> float:
         return abs(self.of(row) * row[f"{self._column}_was"] / self.was) if self.was else 0.0
 
     def _differs(self, row: Row, expected: float, least: float) -> bool:
         gap = self.of(row) - expected
-        move = gap * row[f"{self._column}_was"]
-        clear = self.span.is_clear(move, self._variance(row), len(self._rows))
+        move = gap * (row[f"{self._column}_was"] or row[self._column])
+        clear = self.span.is_clear(move, self._variance(row), len(self.span.pairs))
         return round(abs(gap), 12) >= least and clear
 
     def _variance(self, row: Row) -> float:
@@ -120,7 +120,7 @@ def revalued(sizes: Totals, values: Totals) -> Iterator[Change]:
         verb = "lost" if change < 0 else "gained"
         headline = f"{span.name(key)} {'has ' * span.slow}{verb} {_share(abs(change))} "
         headline += f"{'of its' if change < 0 else 'in'} {span.value}"
-        if was < 0 or now < 0:
+        if was <= 0 or now < 0:
             headline = f"The {span.value} of {span.name(key)} {'fell' if change < 0 else 'rose'}"
         each = f"{amount(was / row['size_was'])} to {amount(now / row['size'])}"
         detail = (
@@ -141,12 +141,18 @@ def total_value(sizes: Totals, values: Totals) -> Iterator[Change]:
     if values.is_notable and values.is_widespread and values.is_clear and beyond_size:
         code, verb = ("value_fell", "fell") if change < 0 else ("value_rose", "rose")
         evenly = ", in every segment alike" * values.is_alike
-        headline = f"Total {span.value} {verb} by {_share(abs(change))}{span.since}{evenly}."
+        by = f" by {_share(abs(change))}" * (values.was > 0 and values.now >= 0)
+        headline = f"Total {span.value} {verb}{by}{span.since}{evenly}."
         detail = f"It went from {amount(values.was)} to {amount(values.now)}."
         jumped = not span.slow and not 1 / _TENFOLD < 1 + change < _TENFOLD
         detail += " Did its unit change?" * (jumped and values.now > 0)
         found = Change(code, (code,), change, headline, detail)
         yield found if change < 0 or jumped else found._replace(severity="info")
+
+
+def _relative(was: float, now: float) -> float:
+    """Return a relative change. From 0, any change counts as 1."""
+    return (now - was) / abs(was or now or 1)
 
 
 def _value_code(change: float) -> str:

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from clusterreport.report.followed import Followed, followed
+from clusterreport.report.followed import UNFOLDED, Followed, followed
 from clusterreport.report.summary import Summary
 from clusterreport.result.evaluation import EvaluationResult
 from clusterreport.result.run import Run
+from clusterreport.text import amount
 
 TABULATED = 12
 
@@ -31,6 +32,12 @@ class LeadView(NamedTuple):
     unlisted: int
     recent: range
     has_flows: bool
+    unfolded: int = UNFOLDED
+
+    @property
+    def digits(self) -> int:
+        """The length of the longest value, which sets the width of its column."""
+        return max((len(amount(row.values[-1] or 0)) for row in self.rows), default=0)
 
     @staticmethod
     def bars(figures: Sequence[float | None]) -> Bars:
