@@ -167,7 +167,7 @@ def join_exports(before: object, after: object, options: CompareOptions) -> Join
         cells = tables.coded(counts, SIDES).filter(map(tables.is_scored, SIDES))
         value = cells[VALUE].cast(pl.Float64).fill_null(0).to_numpy()
         if not np.isfinite(value.sum()):
-            raise infinite_value(first.columns.value, first.origin)
+            raise infinite_value(first.columns.value, first.origin.location)
     earlier, later = (
         side(BEFORE, AFTER, first, table.row),
         side(AFTER, BEFORE, second, table.column),

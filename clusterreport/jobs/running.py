@@ -12,13 +12,15 @@ from clusterreport.evaluation.run import run_evaluation
 from clusterreport.jobs.figures import measured, record_of
 from clusterreport.jobs.history import INDEX, History
 from clusterreport.jobs.jobfile import Job, read_job
-from clusterreport.jobs.publishing import Say, check_places, check_targets, publish, say_stopped
+from clusterreport.jobs.publishing import Say, publish
 from clusterreport.jobs.revising import fit_in
 from clusterreport.jobs.snapshots import as_rerun, cluster_sizes, take_snapshot
 from clusterreport.jobs.stored import PAGE, SNAPSHOT, StoredRun
+from clusterreport.jobs.targets import check_places, check_targets, say_stopped
 from clusterreport.outputs import PathLike
 from clusterreport.result.evaluation import EvaluationResult
 from clusterreport.sources import input_files
+from clusterreport.sources.source import infinite_value
 from clusterreport.text import counted, visible
 
 
@@ -70,9 +72,8 @@ def _run(job: Job, say: Say) -> Finished:
             history.prune(job.keep_snapshots, _spared(job, history))
     (final,) = (one.result for one in revised if one.run.as_of == job.as_of)
     assert final
-    return Finished(
-        final, [history.path(job.as_of, PAGE), history.folder / INDEX, *written], records, inputs
-    )
+    pages = history.path(job.as_of, PAGE), history.folder / INDEX
+    return Finished(final, [*pages, *written], records, inputs)
 
 
 def _own_figures(job: Job, history: History, result: EvaluationResult, stamps: object) -> StoredRun:
@@ -90,9 +91,7 @@ def _own_figures(job: Job, history: History, result: EvaluationResult, stamps: o
         snapshot = as_rerun(snapshot, old)
     sizes = cluster_sizes(snapshot, path)
     if "value_total" in sizes and not sizes["value_total"].is_finite().all():
-        raise InputError(
-            f"The value {snapshot.value!r} of {source.location} is infinite in some row."
-        )
+        raise infinite_value(snapshot.value, source.location)
     segments = measured(sizes, result, snapshot.label)
     return StoredRun(record_of(job.as_of, result, snapshot, job.rules), history.staging, segments)
 

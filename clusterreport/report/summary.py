@@ -117,7 +117,7 @@ def untold_changes(result: ComparisonResult) -> list[Event]:
 def references(result: EvaluationResult) -> dict[str, Reference]:
     """Return the earlier runs that a job's run was held against, by their role."""
     runs = {name: getattr(result.run, field, None) for field, name in EARLIER_RUNS.items()}
-    return {"last run that passed" if r.instead_of else name: r for name, r in runs.items() if r}
+    return {"run" if r.instead_of else name: r for name, r in runs.items() if r}
 
 
 def _facts(result: EvaluationResult) -> list[str]:

@@ -138,8 +138,8 @@ def not_an_outcome(name: str, location: str, holds: object) -> InputError:
     )
 
 
-def infinite_value(name: str | None, origin: Origin) -> InputError:
-    return InputError(f"The value {name!r} of {origin.location} is infinite in some row.")
+def infinite_value(name: str | None, location: str) -> InputError:
+    return InputError(f"The value {name!r} of {location} is infinite in some row.")
 
 
 def source_changed(origin: Origin) -> InputError:

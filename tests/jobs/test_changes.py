@@ -69,7 +69,13 @@ CASES = {
     "leavers": (
         [],
         ~(IS_VIP & SOME),
-        "VIP lost 30% of its customers, all of them now gone.",
+        "VIP lost 30% of its customers; all of those left the export.",
+        "segment_shrank",
+    ),
+    "unlabelled": (
+        [where(IS_VIP & SOME, "segment", None)],
+        True,
+        "VIP lost 30% of its customers; all of those lost their label.",
         "segment_shrank",
     ),
     "gone": ([], ~IS_VIP, "VIP disappeared.", "cluster_disappeared"),
@@ -186,6 +192,12 @@ def test_a_slow_change_is_a_warning_once_and_then_info(site, code):
     assert len(found) > 2 and all(
         "VIP has" in text and "since 2026-01-01" in text for _, text in found
     )
+
+
+def test_a_drift_that_goes_on_is_news_again_only_if_it_leaps(site):
+    moved = (where(IS_VIP, "spend", pl.col("spend") + by) for by in (2, 4, 14))
+    found = [warnings(week(site, number, change)) for number, change in enumerate(moved, 2)]
+    assert found == [["segment_drifted"], [], ["segment_drifted"]]
 
 
 def test_slow_change_is_from_the_baseline_or_from_a_segments_last_split(site):

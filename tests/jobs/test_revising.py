@@ -43,6 +43,13 @@ def test_a_rerun_of_the_same_rows_fails_as_before_without_the_earlier_snapshot(p
     assert contents(pruned.history / "2026-01-03") == later
 
 
+def test_a_rerun_with_two_labels_swapped_is_another_export(pruned):
+    labels = moving(4)
+    labels[0], labels[-1] = labels[-1], labels[0]
+    with pytest.raises(cr.InputError, match="Won't replace"):
+        pruned.run(2, labels)
+
+
 def test_a_rerun_that_could_not_be_checked_is_refused_and_its_remedy_works(pruned):
     before = contents(pruned.folder)
     with pytest.raises(cr.InputError, match="Run 2026-01-01 again first"):
@@ -125,7 +132,8 @@ def test_putting_the_old_export_back_ends_the_staleness(pruned):
     pruned.run(4)
     pruned.run(1, moving(2))
     assert pruned.runs("stale")[2]
-    assert pruned.runs()[2] == "failed"
+    pruned.run(1, LABELS)
+    assert (pruned.runs()[2], pruned.runs("stale")[2]) == ("failed", False)
 
 
 def test_a_run_cut_short_among_the_later_ones_is_seen_and_finished_by_the_next(site, monkeypatch):

@@ -124,7 +124,7 @@ def _first_pass(
 def _value(engine: Engine, sums: pl.DataFrame, missing: int) -> Value:
     name, total = engine.columns.value or "", float(sums[f"sum_{VALUE}"].sum())
     if not np.isfinite(total):
-        raise infinite_value(name, engine.origin)
+        raise infinite_value(name, engine.origin.location)
     return Value(name=name, total=total, missing=missing)
 
 

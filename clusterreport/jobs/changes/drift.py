@@ -1,6 +1,7 @@
 """Segments whose feature means moved."""
 
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from clusterreport.jobs.changes.span import Change, Row, Span
 from clusterreport.text import amount, joined, shortened
@@ -13,31 +14,42 @@ _FEWEST = 10
 _MOST_NAMED = 3
 
 
+class _Move(NamedTuple):
+    """`shift` is in deviations within the segment. A `leap` is notable among all rows too."""
+
+    shift: float
+    feature: str
+    leap: bool
+    text: str
+
+
 def drifted(span: Span, rescaled: Collection[str]) -> Iterator[Change]:
     """Yield a change for each segment that moved on some feature, but for the `rescaled` ones."""
     features = span.now.record.features.keys() - rescaled
     rows = [row for row in span.pairs if min(row["size"], row["size_was"]) >= _FEWEST]
     moves = {row["key"]: _moves(span, row, features, len(rows) * len(features)) for row in rows}
-    ways = [{(feature, shift > 0) for shift, feature, _ in own} for own in moves.values()]
+    ways = [{(move.feature, move.shift > 0) for move in own} for own in moves.values()]
     common = set.intersection(*ways) if len(ways) == span.tables[1].height > 2 else set()
     for key, own in moves.items():
         if not own:
             continue
-        shift, feature, _ = own[0]
+        shift, feature, *_ = own[0]
         way = f"{'up' if shift > 0 else 'down'} on {shortened(feature)}"
         headline = f"{span.name(key)} {'has ' * span.slow}drifted {way}{span.since}."
         more = [f"{len(own) - _MOST_NAMED:,} more moved"] * (len(own) > _MOST_NAMED)
         detail = f"Its {joined([text for *_, text in own[:_MOST_NAMED]] + more)}."
         if (feature, shift > 0) in common:
             detail += " Every segment moved that way, so the column itself may have changed."
-        marks = tuple(f"segment_drifted:{key}:{name}:{shift > 0}" for shift, name, _ in own)
-        yield Change("segment_drifted", marks, shift, headline, detail, key, abs(shift))
+        marks = tuple(f"segment_drifted:{key}:{move.feature}:{move.shift > 0}" for move in own)
+        found = Change("segment_drifted", marks, shift, headline, detail, key, abs(shift))
+        goes_on = not span.slow and span.then.record.reported.keys() >= set(marks)
+        if goes_on and not any(move.leap for move in own):
+            found = found._replace(severity="info", detail=f"{detail} It was drifting already.")
+        yield found
 
 
-def _moves(
-    span: Span, row: Row, features: Collection[str], tests: int
-) -> list[tuple[float, str, str]]:
-    """Return a segment's notable shifts, largest first, each with its feature and in words."""
+def _moves(span: Span, row: Row, features: Collection[str], tests: int) -> list[_Move]:
+    """Return a segment's notable shifts, largest first."""
     earlier = {one["feature"]: one for one in row["profile_was"] or ()}
     found = []
     for new in row["profile"] or ():
@@ -51,8 +63,7 @@ def _moves(
             continue
         move, variance = new["mean"] - old["mean"], was**2 / row["size_was"] + now**2 / row["size"]
         if abs(move) >= NOTABLE_SHIFT * span.level * unit and span.is_clear(move, variance, tests):
-            text = (
-                f"mean {shortened(name)} went from {amount(old['mean'])} to {amount(new['mean'])}"
-            )
-            found.append((move / unit, name, text))
-    return sorted(found, key=lambda move: -abs(move[0]))
+            ends = f"from {amount(old['mean'])} to {amount(new['mean'])}"
+            leap = abs(move) >= NOTABLE_SHIFT * new["overall"]
+            found.append(_Move(move / unit, name, leap, f"mean {shortened(name)} went {ends}"))
+    return sorted(found, key=lambda move: -abs(move.shift))

@@ -118,6 +118,9 @@ def row_count(span: Span, widespread: bool, alike: bool) -> Iterator[Change]:
         ids = span.comparison.membership
         share = percent(ids.left / (ids.left + ids.both))
         detail = f"{share} of the {span.noun} from {then.as_of} are gone"
+        detail += (
+            " or unlabelled" * span.comparison.flows.drop_nulls("before")["unlabelled"].gt(0).any()
+        )
         detail += f"{', from every segment alike' * alike}."
         for same in (one for one in span.comparison.findings if one.code == "many_left"):
             found = found._replace(code=same.code, value=same.value)

@@ -21,7 +21,7 @@ MOST_TESTED = 1_000
 
 _FALSE_ALARMS = 0.004
 _PHRASES = {
-    "before": ("left the export", "lost their label", "are gone", "went to"),
+    "before": ("left the export", "lost their label", "are gone or unlabelled", "went to"),
     "after": ("are new to the export", "had no label", "are new", "came from"),
 }
 
@@ -115,9 +115,10 @@ class Span:
         flows = self.flows.filter(pl.col(side) == key, pl.col(other).ne_missing(key))
         return list(flows.select(other, "rows").iter_rows())
 
-    def elsewhere(self, key: int, side: str, whole: int) -> str:
-        """Return where a segment's ids went (from `before`) or came from, as shares of `whole`."""
-        assert self.flows is not None
+    def fates(self, key: int, side: str) -> dict[str, int]:
+        """Return the commonest ways in which a segment's ids left (`before`) or came, in words."""
+        if self.flows is None:
+            return {}
         absent, unlabelled, either, towards = _PHRASES[side]
         snapshot = self.now.record.snapshot
         unlabelled += " or counted as noise" * bool(snapshot and snapshot.noise == "drop")
@@ -128,4 +129,8 @@ class Span:
         for other, rows in self.partners(key, side)[:4]:
             if other is not None:
                 parts[f"{towards} {self.name(other)}"] = rows
-        return whereabouts(parts, whole)
+        return parts
+
+    def elsewhere(self, key: int, side: str, whole: int) -> str:
+        """Return a segment's `fates` as shares of `whole`."""
+        return whereabouts(self.fates(key, side), whole)

@@ -125,8 +125,8 @@ def lead(span: Span, step: Detected, news: Sequence[Change], clustering: str | N
 def as_recovery(opening: Lead, passed: date, failed: date, meets_gates: bool) -> Lead:
     """Return the lead of a run that is held against the last that `passed`."""
     how = (
-        f"It is nearer to the last run that passed, of {passed}, than to the failed run of "
-        f"{failed}, so it is compared with {passed}."
+        f"It is nearer to {passed}, the last run that didn't fail, than to the failed run of "
+        f"{failed}, so it is compared with the former."
     )
     told, rest = opening.findings[: opening.told], opening.findings[opening.told :]
     if meets_gates and all(finding.severity == "info" for finding in told):

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from clusterreport.jobs.changes.span import MOST_TESTED, Change, Row, Span
-from clusterreport.jobs.lineage import NOISE
 from clusterreport.text import amount, percent
 
 _NEARLY = 2 / 3
@@ -98,10 +97,15 @@ def resized(sizes: Totals, values: Totals | None) -> Iterator[Change]:
             was, now = amount(row["value_total_was"]), amount(row["value_total"])
             detail += f", and its {span.value} from {was} to {now}"
         if partners := span.partners(key, side):
-            headline += _mostly(span, side, partners)
             movers = sum(rows for _, rows in partners)
-            verb = "left it" if change < 0 else "joined it"
-            if 10 * partners[0][1] < 9 * movers:
+            fate, most = max(span.fates(key, side).items(), key=lambda part: part[1])
+            how_many, other = "all" if most == movers else "most", partners[0][0]
+            if 2 * most > movers and other is None:
+                headline += f"; {how_many} of those {fate}"
+            elif 2 * most > movers and other is not None:
+                headline += f", {how_many} {'to' if change < 0 else 'from'} {span.name(other)}"
+            if 10 * most < 9 * movers:
+                verb = "left it" if change < 0 else "joined it"
                 detail += f". Of the {movers:,} that {verb}, {span.elsewhere(key, side, movers)}"
         weight = max(sizes.weight(row), values.weight(row) if values else 0)
         headline += f"{span.since}."
@@ -161,15 +165,3 @@ def _value_code(change: float) -> str:
 
 def _share(change: float) -> str:
     return percent(change) if change < 1 else f"{change:,.0%}"
-
-
-def _mostly(span: Span, side: str, partners: list[tuple[int | None, int]]) -> str:
-    """Return the end of a headline that names where most of the movers went, or came from."""
-    (other, most), movers = partners[0], sum(rows for _, rows in partners)
-    if 2 * most <= movers:
-        return ""
-    how_many = "all" if most == movers else "most"
-    if other is None:
-        return f", {how_many} of them {'now gone' if side == 'before' else 'newcomers'}"
-    place = "the noise" if other == NOISE else span.name(other)
-    return f", {how_many} {'to' if side == 'before' else 'from'} {place}"
