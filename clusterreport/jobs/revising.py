@@ -120,15 +120,16 @@ def _conclude_new(
 def _refuse_less(old: StoredRun, stored: EvaluationResult | None, new: Concluded) -> None:
     """Refuse a rerun that would skip what the run that it replaces did check."""
     reference, record = new.previous.reference, new.run.record
-    checked = {gate.rule for gate in stored.gates if not gate.skipped} if stored else set()
-    skipped = {gate.rule for gate in new.result.gates if gate.skipped}
-    alone = new.previous.run is None and skipped & {*checked, *old.record.failed}
-    if alone or (old.record.previous and record.snapshot and not record.previous):
-        restore = f"Run {reference.as_of} again first, which restores its snapshot; or delete"
+    checked = set(old.record.failed)
+    if stored and new.previous.run is None:
+        checked |= {gate.rule for gate in stored.gates if not gate.skipped}
+    skipped = [gate.text for gate in new.result.gates if gate.skipped and gate.rule in checked]
+    if skipped or (old.record.previous and record.snapshot and not record.previous):
+        restore = f"Run {reference.as_of} again first; or delete"
         raise InputError(
-            f"Won't replace the run of {old.as_of}: it was checked against an earlier run, and "
-            f"this one can't be. {reference.note} {restore if reference.as_of else 'Delete'} "
-            f"{old.folder} to run this date unchecked."
+            f"Won't replace the run of {old.as_of} with one that checks less. "
+            f"{skipped[0] if skipped else reference.note} "
+            f"{restore if reference.as_of else 'Delete'} {old.folder} to run this date unchecked."
         )
 
 

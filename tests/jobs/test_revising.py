@@ -73,6 +73,15 @@ def test_a_rerun_does_not_pass_because_the_earlier_run_was_deleted(site, job):
         site.run(2)
 
 
+def test_a_rerun_does_not_pass_because_a_damaged_snapshot_was_deleted(site):
+    site.job(FOLLOW + MOVED).run(1)
+    (snapshot := site.history / "2026-01-01/snapshot.parquet").write_text("damaged")
+    assert not site.run(2).passed
+    snapshot.unlink()
+    with pytest.raises(cr.InputError, match="Run 2026-01-01 again first"):
+        site.run(2)
+
+
 def test_later_runs_are_recomputed_by_their_own_rules_with_their_outputs(site):
     site.job(FOLLOW + OUTPUTS + MOVED).run(1)
     assert not site.run(9, moving(4)).passed
