@@ -1,6 +1,6 @@
 """How often a job warns in weeks when only chance changes anything, and what it finds otherwise.
 
-Run it as `python -m benchmarks.quiet_weeks [SEED]`. It prints the table in docs/following.md.
+Run it as `python -m benchmarks.quiet_weeks [SEED...]`. It prints the table in docs/following.md.
 """
 
 import sys
@@ -102,7 +102,7 @@ def warnings(design: Design, seed: int) -> tuple[list[list[str]], bool]:
     return found[1:-1], found[-1][:1] == ["segment_shrank"]
 
 
-def main(seed: int) -> None:
+def main(seeds: list[int]) -> None:
     print("| rows | segments | labels | quiet runs | with a warning | lapses that lead |")
     print("| ---: | ---: | --- | ---: | ---: | ---: |")
     kinds: dict[str, list[Design]] = {}
@@ -111,7 +111,7 @@ def main(seed: int) -> None:
         kinds.setdefault(kind, []).append(one)
     codes: Counter[str] = Counter()
     for kind, designs in kinds.items():
-        outcomes = [warnings(design, seed) for design in designs]
+        outcomes = [warnings(design, seed) for design in designs for seed in seeds]
         runs = [run for quiet, _ in outcomes for run in quiet]
         codes.update(code for run in runs for code in run)
         led = f"{sum(leads for _, leads in outcomes)} of {len(outcomes)}"
@@ -122,4 +122,4 @@ def main(seed: int) -> None:
 if __name__ == "__main__":
     # Drawing would take most of the time.
     with patch.multiple(publishing, html=lambda _: "", index_page=lambda *_: ""):
-        main(int(sys.argv[1]) if sys.argv[1:] else 0)
+        main([int(seed) for seed in sys.argv[1:]] or [0])

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from clusterreport.result.comparison import ComparisonResult
 from clusterreport.result.run import NOTABLE, Run, Segments
 from clusterreport.text import count, label
 
@@ -94,7 +95,6 @@ def followed(run: Run) -> tuple[list[str], list[Followed]]:
         elif was is not None and reference not in own:
             note = f"split from {label(names.get(parent, parent), 20)}" if parent else "new"
             note = "back" if min(own) < reference else note
-        flows = comparison.flows if comparison else None
         found.append(
             Followed(
                 key,
@@ -105,8 +105,8 @@ def followed(run: Run) -> tuple[list[str], list[Followed]]:
                 [own[day]["size"] if day in own else None for day in dates],
                 [own[day]["value_total"] if day in own else None for day in dates],
                 was,
-                [] if flows is None else _moves(flows, name, "after", "before"),
-                [] if flows is None else _moves(flows, name, "before", "after"),
+                _moves(comparison, name, "after", "before") if comparison else [],
+                _moves(comparison, name, "before", "after") if comparison else [],
             )
         )
     if len(found) > UNFOLDED:
@@ -115,14 +115,14 @@ def followed(run: Run) -> tuple[list[str], list[Followed]]:
     return dates, found
 
 
-def _moves(flows: pl.DataFrame, name: str, side: str, other: str) -> list[str]:
-    """Return the largest flows into a segment, or out of it, and the sum of the rest."""
+def _moves(comparison: ComparisonResult, name: str, side: str, other: str) -> list[str]:
+    """Return the largest flows into a segment, or out of it, and the sum of the rest if known."""
     absent, unlabelled, towards = {
         "after": ("new", "newly labelled", "from"),
         "before": ("gone", "unlabelled", "to"),
     }[side]
     parts = []
-    own = flows.filter(pl.col(side) == name, pl.col(other).ne_missing(name))
+    own = comparison.flows.filter(pl.col(side) == name, pl.col(other).ne_missing(name))
     for theirs, rows, null in own.select(
         other, "rows", pl.col("unlabelled").fill_null(0)
     ).iter_rows():
@@ -131,6 +131,8 @@ def _moves(flows: pl.DataFrame, name: str, side: str, other: str) -> list[str]:
         else:
             parts.append((rows, f"{towards} {label(theirs, 16)}"))
     parts = sorted((part for part in parts if part[0]), key=lambda part: -part[0])
+    if not comparison.has_all_flows:
+        return [*(f"{count(rows)} {phrase}" for rows, phrase in parts[: _MOST_FLOWS - 1]), "…"]
     if len(parts) > _MOST_FLOWS:
         parts[_MOST_FLOWS - 1 :] = [(sum(rows for rows, _ in parts[_MOST_FLOWS - 1 :]), "others")]
     return [f"{count(rows)} {phrase}" for rows, phrase in parts]

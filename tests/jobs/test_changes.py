@@ -227,6 +227,17 @@ def test_turnover_is_news_once(site):
     assert (result.run.headline, warnings(result)) == ("All 4 segments held.", [])
 
 
+def test_a_border_that_wobbles_between_overlapping_segments_is_no_change(site):
+    ids, segment = pl.col("customer_id"), pl.col("segment")
+
+    def swapped(more):
+        leaves, joins = IS_VIP & (ids % 10 < 4), (segment == 2) & (ids % 20 < 4 + more)
+        return pl.when(leaves).then(2).when(joins).then(3).otherwise(segment).alias("segment")
+
+    assert "segment_grew" not in warnings(week(site, 2, swapped(3)))
+    assert "segment_grew" in warnings(week(site, 2, swapped(6)))
+
+
 def test_a_job_that_follows_no_ids_still_sees_the_export(site):
     site.job(JOB[: JOB.index("[compare]")])
     assert week(site, 2).run.headline is None

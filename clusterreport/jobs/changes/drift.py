@@ -3,13 +3,14 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from clusterreport.jobs.changes.span import Change, Row, Span
+from clusterreport.jobs.changes.span import Change, Row, Span, exchanged
 from clusterreport.text import amount, joined, shortened
 
 NOTABLE_SHIFT = 0.5
 """In standard deviations within the segment."""
 
 _LEAST_UNIT = 0.2
+_WOBBLE = 0.6
 _FEWEST = 10
 _MOST_NAMED = 3
 
@@ -62,6 +63,7 @@ def _moves(span: Span, row: Row, features: Collection[str], tests: int) -> list[
         if was is None or now is None or not (unit := max(was, now, _LEAST_UNIT * new["overall"])):
             continue
         move, variance = new["mean"] - old["mean"], was**2 / row["size_was"] + now**2 / row["size"]
+        variance += (_WOBBLE * now * exchanged(row) / row["size"]) ** 2
         if abs(move) >= NOTABLE_SHIFT * span.level * unit and span.is_clear(move, variance, tests):
             ends = f"from {amount(old['mean'])} to {amount(new['mean'])}"
             leap = abs(move) >= NOTABLE_SHIFT * new["overall"]

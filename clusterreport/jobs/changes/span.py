@@ -28,6 +28,15 @@ _PHRASES = {
 Row = dict[str, Any]
 
 
+def exchanged(row: Row) -> int:
+    """Return the ids that a segment swapped with others: the lesser of those in and those out.
+
+    A segment that swaps many overlaps its neighbours. Each refit then moves the border between
+    them, and many ids with it, so its figures vary by more than ids that move alone would cause.
+    """
+    return min(row["moved_in"] or 0, row["moved_out"] or 0)
+
+
 class Change(NamedTuple):
     """A finding in the making. `headline` can lead a page, and `detail` gives figures or a cause.
 

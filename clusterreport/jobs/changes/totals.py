@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from clusterreport.jobs.changes.span import MOST_TESTED, Change, Row, Span
+from clusterreport.jobs.changes.span import MOST_TESTED, Change, Row, Span, exchanged
 from clusterreport.text import amount, percent
 
 _NEARLY = 2 / 3
 _ALIKE = 0.1
 _TENFOLD = 10
+_WOBBLE = 0.3
 
 
 class Totals:
@@ -72,10 +73,11 @@ class Totals:
         return round(abs(gap), 12) >= least and clear
 
     def _variance(self, row: Row) -> float:
-        """Return the variance of the change by chance, with each id taken to move on its own."""
+        """Return the variance of the change by chance."""
         ids = row["size"] + row["size_was"]
         if not self.span.slow and self.span.flows is not None and row["left"] is not None:
             ids = row["entered"] + row["left"] + row["moved_in"] + row["moved_out"]
+        ids += (_WOBBLE * exchanged(row)) ** 2
         if self._column == "size":
             return float(ids)
         mean = row["value_total_was"] / row["size_was"]
