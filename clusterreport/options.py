@@ -12,6 +12,7 @@ from clusterreport.errors import InputError, did_you_mean
 Noise = Literal["cluster", "drop", "singletons"]
 Distance = Literal["euclidean", "sqeuclidean", "cosine", "manhattan", "precomputed"]
 Scale = Literal["none", "standard"]
+TruthSample = Literal["rows", "clusters", "clusters_by_size"]
 NameList = str | Sequence[str]
 
 MAX_CLUSTERINGS = 100
@@ -115,6 +116,7 @@ class EvaluateOptions(Scoring):
     pred: Annotated[tuple[str, ...], BeforeValidator(_as_entries)] = ()
     truth: str | None = None
     truth_data: Any = None
+    truth_sample: TruthSample = "rows"
     features: Names = ()
     count: str | None = None
     by: Names = ()
@@ -140,6 +142,8 @@ class EvaluateOptions(Scoring):
             raise ValueError("The distance 'precomputed' needs 'features': the square matrix.")
         if self.distance == "precomputed" and self.scale != "none":
             raise ValueError("A matrix of distances can't be scaled. Leave 'scale' out.")
+        if self.truth_sample != "rows" and self.truth is None:
+            raise ValueError("'truth_sample' says how the truth was drawn, so it needs 'truth'.")
         if self.truth_data is not None and not (self.truth and self.id):
             raise ValueError(
                 "'truth_data' needs 'truth' (its label column) and 'id' (the key to join on)."

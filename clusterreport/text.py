@@ -67,9 +67,9 @@ def mean_or_rate(value: float, rate: bool) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    """Write a number with its noun, as in "1 row" and "3 classes"."""
-    ending = "" if number == 1 else "es" if noun.endswith("s") else "s"
-    return f"{number:,} {noun}{ending}"
+    """Write a number with its noun, as in "1 row", "3 classes" and "2 entities"."""
+    plural = re.sub(r"(?<=s)$|(?<=ti)$", "e", re.sub("ty$", "ti", noun)) + "s"
+    return f"{number:,} {noun if number == 1 else plural}"
 
 
 def shortened(label: str, limit: int = 40) -> str:

@@ -48,7 +48,8 @@ def test_the_readmes_commands_run(checkout):
 
 
 @pytest.mark.parametrize(
-    ("name", "printed"), [("choosing", "over 5 fits"), ("segments", '"orders" >')]
+    ("name", "printed"),
+    [("choosing", "over 5 fits"), ("segments", '"orders" >'), ("entities", "careful agrees best")],
 )
 @pytest.mark.slow
 def test_a_pages_examples_run_in_order(name, printed, checkout, capsys):

@@ -21,7 +21,15 @@ from clusterreport.gates import clustering_named
 from clusterreport.jobs.past import read_runs
 from clusterreport.jobs.paths import date_of
 from clusterreport.metrics import lookup
-from clusterreport.options import CompareOptions, Distance, EvaluateOptions, NameList, Noise, Scale
+from clusterreport.options import (
+    CompareOptions,
+    Distance,
+    EvaluateOptions,
+    NameList,
+    Noise,
+    Scale,
+    TruthSample,
+)
 from clusterreport.outputs import PathLike, check_outputs, write_files
 from clusterreport.result.base import Finding, Gate
 from clusterreport.result.comparison import ComparisonResult, Event, Membership
@@ -43,6 +51,7 @@ def evaluate(
     pred: NameList | Mapping[str, NameList] | None = None,
     truth: str | None = None,
     truth_data: object = None,
+    truth_sample: TruthSample = "rows",
     id: NameList | None = None,
     features: "NameList | NDArray[Any] | None" = None,
     count: str | None = None,
@@ -79,6 +88,8 @@ def evaluate(
             to a column, or to several that are refits of one method: `{"kmeans": "km_s*"}`.
         truth: The column of reference labels, null where unknown.
         truth_data: Another source that holds `truth`, joined on `id`.
+        truth_sample: How the truth was drawn: `rows`, whole `clusters` with equal chance, or whole
+            `clusters_by_size`. With the last two, a row with no truth is in no sampled class.
         id: The key columns, for `truth_data` and for `Evaluation.records`.
         features: Numeric columns, patterns such as `spend_*`, or one embedding column. Beside
             a table in memory, also the 2-D array itself.
@@ -88,8 +99,8 @@ def evaluate(
         outcome: A numeric or two-valued column that useful clusters would tell apart.
         value: A numeric column to add up for each cluster, such as revenue.
         metrics: The keys to compute; by default, all that the input allows.
-        primary: The metric that decides the verdict: `ari` with truth, else `outcome_explained`
-            with an outcome, else `structure`.
+        primary: The metric that decides the verdict: `ari` with truth (`pair_f1` for a sample of
+            clusters), else `outcome_explained` with an outcome, else `structure`.
         min_difference: A smaller lead is a tie; relative, for a metric with no bound.
         noise: Whether a clustering's noise rows are one cluster, dropped, or singletons.
         noise_label: The label that means noise.

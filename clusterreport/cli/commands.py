@@ -76,6 +76,9 @@ def evaluate(
     id: Annotated[Texts, option("COLS", "The key, for --records and --truth-data.")] = None,
     require: f.Require = None,
     title: f.Title = None,
+    truth_sample: Annotated[
+        Text, f.scoring("HOW", "The truth has rows (default), clusters or clusters_by_size.")
+    ] = None,
     metrics: f.Metrics = None,
     primary: Annotated[
         Text, f.scoring("KEY", "Decides. Default: ari, outcome_explained or structure.")

@@ -10,7 +10,7 @@ from clusterreport.engines.arrays import (
     largest_first,
     totals,
 )
-from clusterreport.engines.contingency import Contingency, Pairs, contingencies
+from clusterreport.engines.contingency import Contingency, EntitySample, Pairs, contingencies
 from clusterreport.engines.features import (
     FeatureAnswer,
     FeatureRequest,

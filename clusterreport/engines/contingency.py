@@ -35,6 +35,23 @@ class Information(NamedTuple):
     clustering_given_reference: float
 
 
+class EntitySample(NamedTuple):
+    """What a table lacks of its clustering, where the truth has only some whole classes.
+
+    `whole` is each cell's `cluster_size` among all rows. `cluster_sizes` has the distinct sizes of
+    all clusters, and how many have each. A slice has its classes' `entity_sizes` in all slices.
+    """
+
+    by_size: bool
+    whole: Ints
+    cluster_sizes: tuple[Ints, Ints]
+    entity_sizes: Ints | None = None
+
+    @property
+    def rows(self) -> int:
+        return int(self.cluster_sizes[0] @ self.cluster_sizes[1])
+
+
 @dataclass(frozen=True)
 class Contingency:
     """A sparse table of classes by clusters. Each array has shape (cells,), in order of `row`.
@@ -60,13 +77,16 @@ class Contingency:
     singleton_column: int | None = None
     noise: tuple[int | None, int | None] = (None, None)
     """The codes of the noise label among the classes and among the clusters, under any rule."""
+    sample: EntitySample | None = None
     cache: dict[object, Any] = field(default_factory=dict)
     """Results that several metrics need, such as the best matching."""
 
     @cached_property
     def sizes(self) -> tuple[tuple[Ints, Ints], tuple[Ints, Ints]]:
         """For classes and for clusters: the distinct sizes, and how many groups have each."""
-        return _distinct(self.class_size, self.weight), _distinct(self.cluster_size, self.weight)
+        return distinct_sizes(self.class_size, self.weight), distinct_sizes(
+            self.cluster_size, self.weight
+        )
 
     @cached_property
     def groups(self) -> tuple[int, int]:
@@ -75,7 +95,7 @@ class Contingency:
         return int(classes.sum()), int(clusters.sum())
 
 
-def _distinct(size: Ints, weight: Ints) -> tuple[Ints, Ints]:
+def distinct_sizes(size: Ints, weight: Ints) -> tuple[Ints, Ints]:
     """Return the distinct sizes and the groups of each: their items, divided by that size."""
     if size.max() > 16 * len(size):
         sizes, codes = np.unique(size, return_inverse=True)
@@ -129,6 +149,7 @@ def contingencies(
             singleton_row=singleton_row,
             singleton_column=singleton_column,
             noise=noise,
+            sample=None,
             cache={},
         )
         start += length

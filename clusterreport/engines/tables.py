@@ -8,11 +8,16 @@ import numpy as np
 import polars as pl
 
 from clusterreport.engines.arrays import Ints, has_code
-from clusterreport.engines.contingency import Contingency, contingencies
+from clusterreport.engines.contingency import (
+    Contingency,
+    EntitySample,
+    contingencies,
+    distinct_sizes,
+)
 from clusterreport.engines.labels import WEIGHT, Labels, distinct_labels, regroup
 from clusterreport.engines.protocol import Engine, Grouping
-from clusterreport.options import Noise
-from clusterreport.sources.source import source_changed
+from clusterreport.options import Noise, TruthSample
+from clusterreport.sources.source import TRUTH, source_changed
 
 Pair = tuple[str, str]
 """The reference's column, and the clustering's."""
@@ -29,6 +34,7 @@ class Tables:
     noise: Noise
     clusterings: Mapping[str, str] = field(default_factory=dict)
     """The name of each clustering that is shown, by its column. Other refits are not among them."""
+    truth_sample: TruthSample = "rows"
     _counts: dict[frozenset[str], pl.DataFrame] = field(default_factory=dict)
 
     def under(self, noise: Noise) -> "Tables":
@@ -96,7 +102,9 @@ class Tables:
         counts = self._source((by, reference, column))
         group = counts[by].fill_null(len(self.labels[by]))
         cells = counts.select(WEIGHT, group=group, row=reference, column=column)
-        return self._tables(cells, (reference, column), distinct=counts.width == 4)
+        return self._tables(
+            cells, (reference, column), counts.width == 4, self.labels[reference].sizes
+        )
 
     def coded(self, table: pl.DataFrame, grouping: Grouping) -> pl.DataFrame:
         """Return an engine's sums by label codes, in order, with null for a missing label."""
@@ -129,12 +137,23 @@ class Tables:
         found = self._tables(pl.DataFrame(cells | {"group": group}), pairs[0], distinct)
         return ((pairs[index], table) for index, table in found.items())
 
-    def _tables(self, cells: pl.DataFrame, pair: Pair, distinct: bool) -> dict[int, Contingency]:
-        cells = cells.filter(map(self.is_scored, pair, ("row", "column")))
+    def _tables(
+        self, counts: pl.DataFrame, pair: Pair, distinct: bool, class_sizes: Ints | None = None
+    ) -> dict[int, Contingency]:
+        cells = counts.filter(map(self.is_scored, pair, ("row", "column")))
         cells = cells if distinct else regroup(cells, ("group", "row", "column"))
         row, column = pair
         noise = self.labels[row].noise, self.labels[column].noise
-        return contingencies(cells, self.singletons(row), self.singletons(column), noise)
+        found = contingencies(cells, self.singletons(row), self.singletons(column), noise)
+        if row != TRUTH or self.truth_sample == "rows":
+            return found
+        clusters = regroup(counts.filter(self.is_scored(column, "column")), ("group", "column"))
+        by_group = clusters.sort("column").partition_by("group", as_dict=True)
+        by_size = self.truth_sample == "clusters_by_size"
+        return {
+            group: as_sample(table, by_group[group,], by_size, class_sizes)
+            for group, table in found.items()
+        }
 
     def is_scored(self, column: str, name: str | None = None) -> pl.Expr:
         # A comparison with a null code is null, which a filter leaves out too.
@@ -160,6 +179,19 @@ class Tables:
         if (codes < 0).any():
             raise source_changed(self.engine.origin)
         return pl.Series(column.name, codes).scatter(np.flatnonzero(codes == len(labels)), None)
+
+
+def as_sample(
+    table: Contingency, clusters: pl.DataFrame, by_size: bool, class_sizes: Ints | None = None
+) -> Contingency:
+    """Return `table` as a sample of all the rows in `clusters`, unless it has them all."""
+    codes, rows = clusters["column"].to_numpy(), clusters[WEIGHT].to_numpy()
+    if rows.sum() == table.items:
+        return table
+    sizes = np.where(has_code(codes, table.singleton_column), 1, rows)
+    whole = sizes[np.searchsorted(codes, table.column)]
+    sample = EntitySample(by_size, whole, distinct_sizes(sizes, rows), class_sizes)
+    return replace(table, sample=sample)
 
 
 def count_labels(

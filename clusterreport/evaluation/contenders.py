@@ -25,6 +25,7 @@ class Contender(NamedTuple):
     """`fits` has the primary score of each fit, on the rows compared; the first is the one shown.
 
     `clusters` are that fit's rows of the table of that name. It is scored on `own_rows` there.
+    Against a sample of entities, it has a `precision_and_recall` of the primary score's family.
     """
 
     clustering: Clustering
@@ -32,6 +33,7 @@ class Contender(NamedTuple):
     fits: Sequence[Measure]
     own_rows: int
     stability: float | None
+    precision_and_recall: Sequence[float | None] = ()
 
     @property
     def name(self) -> str:

@@ -11,6 +11,7 @@ from clusterreport.engines import (
     Ints,
     Labels,
     cell_of,
+    has_code,
     heaviest,
     largest_first,
     totals,
@@ -26,6 +27,7 @@ from clusterreport.text import shortened
 _HEATMAP_CLASSES, _HEATMAP_CLUSTERS = 20, 30
 _MOST_MIXUPS, _MOST_PARTS = 5, 12
 _LEAST_SHARE = {"merge": 0.02, "split": 0.1}
+_SPARSE = 0.8
 _SENTENCES = {
     "merge": "Cluster {} merges classes {}.",
     "split": "Class {} is split over clusters {}.",
@@ -33,10 +35,14 @@ _SENTENCES = {
 
 
 class Diagnosis:
-    """A clustering against the truth. The best matching is used if a metric has found it."""
+    """A clustering against the truth. The best matching is used if a metric has found it.
+
+    `whole` is the size of each cell's cluster: in all rows, where the truth has whole classes.
+    """
 
     def __init__(self, table: Contingency, truth: Labels, labels: Labels) -> None:
         self.table, self.truth, self.labels = table, truth, labels
+        self.whole = table.sample.whole if table.sample else table.cluster_size
         self.class_sizes = totals(table.row, table.weight, len(truth))
         self.cluster_sizes = totals(table.column, table.weight, len(labels))
         self.top = cell_of(table.row, heaviest(table.row, table.shared), len(truth))
@@ -45,14 +51,30 @@ class Diagnosis:
         self.is_matched = matched is not None
 
     def summary(self) -> dict[str, Any]:
-        """Return the fields of a `Clustering` that need the truth."""
+        """Return the fields of a `Clustering` that need a truth for all rows, or a fair sample."""
+        if self.table.sample:
+            return {}
         return {
             "above_chance": above_chance(self.table),
             "pairs": pair_counts(self.table),
             "entropies": entropies(self.table),
             "heatmap": self.heatmap(),
             "mixups": (*self.mixups("merge"), *self.mixups("split")),
+            "mates_labelled": self._mates_labelled(),
         }
+
+    def _mates_labelled(self) -> float | None:
+        """Return the share of a labelled row's cluster that is labelled too, if beyond chance."""
+        sizes, known = self.labels.sizes, self.cluster_sizes
+        share = known.sum() / sizes.sum()
+        touched = (known > 0) & (sizes > 1) & ~has_code(np.arange(len(sizes)), self.labels.noise)
+        if share > _SPARSE or not touched.any():
+            return None
+        rows = known[touched]
+        mates = rows @ ((rows - 1) / (sizes[touched] - 1)) / rows.sum()
+        # In a sample of rows, this is `share`. It varies most if all clusters are pairs.
+        error = np.sqrt(2 * share * (1 - share) / len(rows))
+        return float(mates) if mates - share >= max(4 * error, (1 - share) / 4) else None
 
     def classes(self) -> pl.DataFrame:
         table = self.table
@@ -67,7 +89,7 @@ class Diagnosis:
                 "share": size / table.items,
                 "top_cluster": self.labels.spell(table.column[top]),
                 "recall": table.shared[top] / size,
-                "precision": table.shared[top] / table.cluster_size[top],
+                "precision": table.shared[top] / self.whole[top],
                 "matched_cluster": self.labels.spell(
                     np.where(partner < 0, -1, table.column[partner])
                 ),
@@ -82,10 +104,11 @@ class Diagnosis:
         leading = cells[heaviest(table.column[cells], table.weight[cells])]
         top = cell_of(table.column, leading, len(self.labels))[codes]
         top[codes == table.singleton_column] = -1
-        share = np.where(top < 0, np.nan, table.weight[top] / table.cluster_size[top])
+        share = np.where(top < 0, np.nan, table.weight[top] / self.whole[top])
         return {
             "top_class": self.truth.spell(np.where(top < 0, -1, table.row[top])),
             "purity": pl.Series(share, nan_to_null=True),
+            "purity_rows": pl.Series(self.whole[top]).scatter(np.flatnonzero(top < 0), None),
         }
 
     def heatmap(self) -> Heatmap:

@@ -42,6 +42,7 @@ class Facts:
         self.settings = result.settings
         self.primary = METRICS[result.verdict.metric] if result.verdict.metric else None
         self.judged_on_shape = self.primary is not None and self.primary.family == "intrinsic"
+        self.of_entities = self.settings.truth_sample != "rows"
         self.ranked = result.ranked
         self.leader = self.ranked[0]
         self.scores: dict[str, dict[str, KnownScore]] = {}

@@ -14,6 +14,7 @@ from clusterreport.evaluation.features import score_features
 from clusterreport.evaluation.outcomes import OutcomeSums
 from clusterreport.evaluation.verdict import decide, single
 from clusterreport.metrics import METRICS
+from clusterreport.metrics.entities import ESTIMATED, paired_estimate
 from clusterreport.metrics.measure import NO_ROWS, Measure
 from clusterreport.metrics.numerics.outcome_cells import OutcomeCells
 from clusterreport.metrics.scoring import (
@@ -73,7 +74,10 @@ def rank(
         if key in FROM_REFITS:
             measures = [measures[0]._replace(rows=max(known[c].rows for c in columns))]
         stability = own["stability"].value if "stability" in own else None
-        return Contender(method.clustering, method.clusters, measures, own[key].rows, stability)
+        sides = (f"{key.partition('_')[0]}_{side}" for side in ("precision", "recall"))
+        both = [own[k].value for k in sides if k in own and method.clustering.entities]
+        rows = own[key].rows
+        return Contender(method.clustering, method.clusters, measures, rows, stability, both)
 
     @cache
     def outcome_pairs(leader: str) -> dict[str, list[OutcomeCells]]:
@@ -85,6 +89,10 @@ def rank(
             lead = (known[fits[leader][0]].value or 0.0) - (known[fits[second][0]].value or 0.0)
             first_cells, second_cells = outcome_pairs(fits[leader][0])[fits[second][0]]
             return FROM_OUTCOME[key].lead(first_cells, second_cells, lead)
+        if key in ESTIMATED:
+            first, other = common.against(TRUTH, (fits[leader][0], fits[second][0])).values()
+            if first.sample:
+                return paired_estimate(first, other, key)
         if key not in INTERVALS or not INTERVALS[key].paired:
             return None
         grouping = (TRUTH, fits[leader][0], fits[second][0])

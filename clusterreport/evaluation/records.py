@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from clusterreport.engines import Bools, Floats, Ints, Tables, finite_points
+from clusterreport.engines import Bools, Floats, Ints, Tables, finite_points, has_code
 from clusterreport.errors import InputError
 from clusterreport.evaluation.diagnostics import Diagnosis
 from clusterreport.metrics.matching import TOO_TANGLED, matched_cells
@@ -28,11 +28,15 @@ class Records:
     empty: frozenset[str]
 
     def batches(self) -> Iterator[pl.DataFrame]:
-        """Yield the records in the source's order, with a row's clusterings side by side."""
+        """Yield the records in the source's order, with a row's clusterings side by side.
+
+        With a sample of entities, only the rows of the clusters that touch it are listed.
+        """
         engine, shown = self.tables.engine, self.tables.clusterings
         columns = engine.columns
         scorers = {c: row_scorer(self.partitions[c]) for c in shown if c in self.partitions}
         misplaced = {c: self._misplaced(c) for c in shown} if columns.truth is not None else {}
+        touched = {c: self._touched(c) for c in shown if self.tables.truth_sample != "rows"}
         described = {
             c: n for c, n in columns.described.items() if n not in {*self.empty, *columns.id}
         }
@@ -40,7 +44,7 @@ class Records:
         read = [*columns.keys, *shown, *[TRUTH] * bool(misplaced), *features, *described]
         for batch in engine.stream(read, "Listing records"):
             points = finite_points(batch.select(features)) if scorers else None
-            parts = []
+            parts, listed = [], []
             for column, name in shown.items():
                 codes, labels = self._codes(batch[column]), self.tables.labels[column]
                 own: dict[str, Any] = {"clustering": pl.lit(name), "cluster": labels.spell(codes)}
@@ -50,13 +54,20 @@ class Records:
                     classes = self._codes(batch[TRUTH])
                     own["truth"] = self.tables.labels[TRUTH].spell(classes)
                     own["misplaced"] = misplaced[column](classes, codes)
+                if touched:
+                    # Noise rows that each count as a cluster touch no entity but their own.
+                    alone = has_code(codes, self.tables.singletons(column))
+                    listed.append(
+                        touched[column][codes] & ~(alone & batch[TRUTH].is_null().to_numpy())
+                    )
                 ids, rest = (
                     {_free(n, own): c for c, n in part.items()}
                     for part in (columns.keys, described)
                 )
                 parts.append(batch.select(**ids, **own, **rest))
             order = np.arange(len(parts) * batch.height).reshape(len(parts), -1).T.ravel()
-            yield pl.concat(parts)[order] if parts[1:] else parts[0]
+            rows = pl.concat(parts)[order] if parts[1:] else parts[0]
+            yield rows.filter(np.concatenate(listed)[order]) if touched else rows
 
     def _codes(self, labels: pl.Series) -> Ints:
         codes = self.tables.labels[labels.name].encode(labels)
@@ -78,6 +89,13 @@ class Records:
             "next_cluster": self.tables.labels[column].spell(nearest),
         }
 
+    def _touched(self, column: str) -> Bools:
+        """Return, by label code, whether a cluster has a row of a sampled entity."""
+        touched = np.zeros(len(self.tables.labels[column]) + 1, bool)
+        if diagnosis := self.diagnoses.get(column):
+            touched[diagnosis.table.column] = True
+        return touched
+
     def _misplaced(self, column: str) -> Callable[[Ints, Ints], pl.Series]:
         """Return a function of the class and cluster codes, which is null for a row not scored."""
         classes, labels = self.tables.labels[TRUTH], self.tables.labels[column]
@@ -94,7 +112,7 @@ class Records:
 
         def misplaced(truth: Ints, codes: Ints) -> pl.Series:
             unscored = (
-                (truth == len(classes))
+                ((truth == len(classes)) & (self.tables.truth_sample == "rows"))
                 | (codes == len(labels))
                 | (codes == self.tables.dropped(column))
             )

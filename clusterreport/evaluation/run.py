@@ -14,6 +14,7 @@ from clusterreport.evaluation import breakdowns, profiles, verdict
 from clusterreport.evaluation.checks import checks
 from clusterreport.evaluation.clusters import list_clusters
 from clusterreport.evaluation.diagnostics import Diagnosis
+from clusterreport.evaluation.entities import EntityErrors, entity_changes
 from clusterreport.evaluation.features import FeatureScores, score_features
 from clusterreport.evaluation.findings import findings
 from clusterreport.evaluation.labelling import labelling
@@ -61,7 +62,7 @@ def run_evaluation(
     refit_keys = [key for key in plan.keys if key in FROM_REFITS]
     methods = {name: compare_fits(tables, fits, refit_keys) for name, fits in columns.fits.items()}
     names = {method.fits[0]: name for name, method in methods.items()}
-    tables = replace(tables, clusterings=names)
+    tables = replace(tables, clusterings=names, truth_sample=options.truth_sample)
     slicings = tuple(
         breakdowns.slicing(tables, column, options.fewest_shown) for column in columns.slicers
     )
@@ -90,12 +91,15 @@ def run_evaluation(
         column: Diagnosis(found, tables.labels[TRUTH], tables.labels[column])
         for column, found in against_truth.items()
     }
+    sampled = {} if options.truth_sample == "rows" else diagnoses
+    errors = {names[column]: EntityErrors(diagnosis) for column, diagnosis in sampled.items()}
     clusterings = tuple(
         model.Clustering(
             **vars(labelling(tables, column)),
             **(diagnoses[column].summary() if column in diagnoses else {}),
             noise=tables.labels[column].noise_rows,
             noise_effect=effects.get(column),
+            entities=errors[name].summary() if name in errors else None,
             columns=() if own == (name,) else own,
             parts=next((m.gaps.parts for m in scores[column].values() if m.gaps), None),
             telling=described.segments[column].telling,
@@ -135,6 +139,7 @@ def run_evaluation(
         clusterings=clusterings,
         truth=None if columns.truth is None else _truth(tables, features),
         truth_join=model.TruthJoin(**joined[1]._asdict()) if joined else None,
+        entity_changes=entity_changes(errors, decision.ranking),
         features=profiles.overview(engine, features, items),
         slicings=slicings,
         slices=breakdowns.slice_scores(tables, label_keys, leading)

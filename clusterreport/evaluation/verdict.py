@@ -44,9 +44,12 @@ def single(evidence: Evidence) -> Verdict:
         support = (
             f"{_range(evidence, one)} Its {metric.name} is {_with_interval(measure)}.{_refits(one)}"
         )
-    elif not isinstance(metric.scoring, FromLabels):
+    elif sides := _precision_and_recall(evidence, one):
+        headline = f"{shown} has {sides}."
+        support = f"Its {metric.name} is {_with_interval(measure)}.{_sampled(one)}{_refits(one)}"
+    elif _sampled(one) or not isinstance(metric.scoring, FromLabels):
         headline = f"{shown} has a {metric.name} of {_with_interval(measure)}."
-        support = _gaps(evidence, one) + _refits(one) + _caveat(evidence)
+        support = _gaps(evidence, one) + _sampled(one) + _refits(one) + _caveat(evidence)
     else:
         truth = shortened(evidence.truth or "")
         headline = {
@@ -74,7 +77,7 @@ def decide(evidence: Evidence, min_difference: float, paired: Paired) -> Verdict
         return evidence.verdict(*sentences, status="undecidable")
     metric, (leader, second) = evidence.metric, evidence.ranked[:2]
     margin = abs(leader.value - second.value)
-    of_rows = estimate_error(leader, second) or paired(leader.name, second.name)
+    of_rows = paired(leader.name, second.name) or estimate_error(leader, second)
     interval = over_refits(leader, second, of_rows)
     if interval and not metric.higher_is_better:
         interval = (-interval[1], -interval[0])
@@ -112,6 +115,8 @@ def decide(evidence: Evidence, min_difference: float, paired: Paired) -> Verdict
             simplest, pointer = _simplest(evidence, min_difference, paired)
             text += pointer
         text += "" if leader.clustering.columns[1:] or second.clustering.columns[1:] else _FITS
+    if sides := _precision_and_recall(evidence, leader):
+        text = f"{first} has {sides}. {text}{_sampled(leader)}"
     if evidence.on_common_rows:
         text += f" They are compared on the {counted(evidence.rows, 'row')} that all of them label."
     return evidence.verdict(
@@ -130,6 +135,26 @@ def _headline(name: str, evidence: Evidence) -> str:
     if isinstance(scoring := evidence.metric.scoring, FromLabels | FromValues):
         return f"{name} agrees best with {shortened(evidence.truth or '')}."
     return f"{name} {scoring.winner.format(evidence.outcome and shortened(evidence.outcome.name))}."
+
+
+def _precision_and_recall(evidence: Evidence, one: Contender) -> str:
+    """Return both in words, if they were estimated from a sample of entities."""
+    values = one.precision_and_recall
+    if len(values) < 2 or None in values:
+        return ""
+    family = "pair" if evidence.metric.family == "pairs" else "B-cubed"
+    about = "about " * (not one.fits[0].exact)
+    precision, recall = (about + figure(value or 0.0) for value in values)
+    return f"a {family} precision of {precision}, and a recall of {recall}"
+
+
+def _sampled(one: Contender) -> str:
+    measure, entities = one.fits[0], one.clustering.entities
+    if measure.exact or not (entities and one.precision_and_recall):
+        return ""
+    sample = counted(entities.scored, "sampled entity")
+    text = f" The scores are estimates for all rows, from {sample}."
+    return f"{text} {measure.note}" if measure.note else text
 
 
 def _range(evidence: Evidence, one: Contender) -> str:
@@ -187,7 +212,7 @@ def _refits(one: Contender) -> str:
 def _scope(leader: Contender, second: Contender, of_rows: Interval | None) -> str:
     """Return what the winner's margin allows for, and what it doesn't."""
     once = [one for one in (leader, second) if not one.values[1:]]
-    estimated = not (leader.fits[0].exact and second.fits[0].exact)
+    estimated = not (leader.clustering.entities or (leader.fits[0].exact and second.fits[0].exact))
     if len(once) < 2:
         text = " The margin allows for refits"
         text += " and the estimate's own error" if estimated else ""
@@ -208,9 +233,9 @@ def _caveat(evidence: Evidence) -> str:
 
 def _with_interval(measure: Measure) -> str:
     assert measure.value is not None
-    if measure.low is None or measure.high is None:
-        return figure(measure.value)
     about = "" if measure.exact else "about "
+    if measure.low is None or measure.high is None:
+        return about + figure(measure.value)
     return about + with_interval(measure.value, measure.low, measure.high)
 
 

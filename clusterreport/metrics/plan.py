@@ -66,6 +66,8 @@ def plan_metrics(
         between = of_two if several else ()
         usable = [key for key in chosen or _defaults(options, remote) if key in allowed]
         preferred = ["ari"] if given["truth"] else [*needing("outcome"), "structure", "silhouette"]
+        if options.truth_sample != "rows":
+            preferred, gated = ["pair_f1", "bcubed_f1"], [*gated, "pair_precision", "pair_recall"]
         # A method can make the same poor cut each time, so stability decides only when told to.
         others = [key for key in usable if chosen or key not in needing("refits")]
         fallback = next((key for key in (*preferred, *others) if key in usable), None)

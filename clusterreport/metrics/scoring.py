@@ -5,6 +5,7 @@ from statistics import fmean
 
 from clusterreport.engines import Contingency, FeatureAnswer, FeatureRequest
 from clusterreport.metrics import METRICS
+from clusterreport.metrics.entities import estimate
 from clusterreport.metrics.entry import (
     FromFeatures,
     FromLabels,
@@ -37,7 +38,8 @@ def score_table(table: Contingency | None, keys: Sequence[str]) -> Measures:
     if table is None:
         return dict.fromkeys(keys, NO_ROWS)
     (measures,) = score_tables([table], keys, keys)
-    if simulated := [key for key in keys if FROM_LABELS[key].chance == "simulate"]:
+    simulated = [key for key in keys if FROM_LABELS[key].chance == "simulate"]
+    if simulated and not table.sample:
         draws = score_tables(shuffled_tables(table), simulated)
         for key in simulated:
             values = [value for draw in draws if (value := draw[key].value) is not None]
@@ -47,7 +49,7 @@ def score_table(table: Contingency | None, keys: Sequence[str]) -> Measures:
 
 
 def value_of(table: Contingency | None, key: str) -> float | None:
-    return None if table is None else as_measure(FROM_LABELS[key].score(table)).value
+    return None if table is None else _score(table, [key], ())[key].value
 
 
 def score_tables(
@@ -56,11 +58,14 @@ def score_tables(
     """Return the scores of each table, with intervals for the keys in `with_interval`."""
     shared = {work for key in keys for work in FROM_LABELS[key].shares}
     each = in_order if any(len(table.weight) > _CELLS_FOR_THREADS for table in tables) else map
-    list(each(lambda work: work.prepare(tables), shared))
+    whole = [table for table in tables if not table.sample]
+    list(each(lambda work: work.prepare(whole), shared))
     return [_score(table, keys, with_interval) for table in tables]
 
 
 def _score(table: Contingency, keys: Sequence[str], with_interval: Collection[str]) -> Measures:
+    if table.sample:
+        return {k: estimate(table, k, k in with_interval)._replace(rows=table.items) for k in keys}
     measures = {}
     interval_of = intervals(table)
     for key in keys:

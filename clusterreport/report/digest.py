@@ -87,6 +87,8 @@ def digest_of(result: AnyResult) -> Digest:
         blocks += [lead, alarm, Tables(*followed_table(result.run)), findings, *scores]
     else:
         blocks += [alarm, *scores, Bullets("What changed", _since_earlier_runs(result)), findings]
+    if isinstance(result, EvaluationResult):
+        blocks.append(Bullets("Sampled entities", _entities(result)))
     blocks.append(Bullets("Not scored", _first(_unscored(summary.primary_first), _LISTED)))
     blocks.append(
         Bullets("Gates skipped", _first([g.text for g in result.gates if g.skipped], _LISTED))
@@ -129,6 +131,28 @@ def _since_earlier_runs(result: EvaluationResult) -> list[str]:
         if run.comparison:
             lines.setdefault(run.as_of, f"Since the {role} ({run.as_of}): {run.comparison.text}")
     return list(lines.values())
+
+
+def _entities(result: EvaluationResult) -> list[str]:
+    leader = result.ranked[0]
+    if not (own := leader.entities):
+        return []
+    lines = [
+        f"{label(leader.name)} gets {own.right:,} of {own.scored:,} exactly right; "
+        f"{own.merged:,} are merged with other rows, and {own.split:,} split."
+    ]
+    for one in own.worst_merged[:1]:
+        lines.append(
+            f"Worst merged: {label(one.label)}, with {counted(one.foreign, 'foreign row')}."
+        )
+    for one in own.worst_split[:1]:
+        lines.append(
+            f"Worst split: {label(one.label)}, with {counted(one.strayed, 'strayed row')}."
+        )
+    for change in result.entity_changes[:1]:
+        ends = f"From {label(change.before)} to {label(change.after)}"
+        lines.append(f"{ends}, {change.fixed:,} are fixed and {change.broken:,} newly broken.")
+    return lines
 
 
 def _first(items: list[str], limit: int) -> list[str]:

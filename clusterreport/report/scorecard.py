@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from clusterreport.metrics import METRICS, Metric
+from clusterreport.metrics import LABEL_METRICS, METRICS, Metric
+from clusterreport.metrics.entities import ESTIMATED
 from clusterreport.report.candidates import Record
 from clusterreport.result.base import Result, Score
 from clusterreport.result.evaluation import Verdict
@@ -62,7 +63,10 @@ def score_lines(result: Result, names: Sequence[str], verdict: Verdict | None = 
             if verdict and (decides or verdict.status == "undecidable"):
                 won = {name: {"best": name == verdict.winner} for name in cells}
                 cells = {name: cell.model_copy(update=won[name]) for name, cell in cells.items()}
-            lines.append(Line(metric, cells, chosen or metric.headline or decides))
+            headline = metric.headline
+            if result.settings.truth_sample != "rows" and key in LABEL_METRICS:
+                headline = key in ESTIMATED
+            lines.append(Line(metric, cells, chosen or headline or decides))
     return lines
 
 

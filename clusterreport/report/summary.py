@@ -125,7 +125,8 @@ def _facts(result: EvaluationResult) -> list[str]:
     if result.run:
         facts.insert(0, f"as of {result.run.as_of}")
     if truth := result.truth:
-        facts.append(f"truth: {label(truth.name)} ({counted(truth.clusters, 'class')})")
+        noun = "class" if result.settings.truth_sample == "rows" else "sampled entity"
+        facts.append(f"truth: {label(truth.name)} ({counted(truth.clusters, noun)})")
     else:
         facts.append("no truth")
     if result.outcome:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler, JsonVal
 from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import CoreSchema, core_schema
 
-from clusterreport.options import Distance, Noise, Scale
+from clusterreport.options import Distance, Noise, Scale, TruthSample
 
 FORMAT: Final = 1
 
@@ -148,6 +148,7 @@ class Settings(Model):
     noise_label: str = "-1"
     distance: Distance = "euclidean"
     scale: Scale = "none"
+    truth_sample: TruthSample = "rows"
 
 
 class Provenance(Model):

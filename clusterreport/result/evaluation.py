@@ -18,6 +18,7 @@ from clusterreport.result.base import (
     TableOf,
     with_headline,
 )
+from clusterreport.result.entities import Entities, EntityChange
 from clusterreport.result.run import Run
 from clusterreport.text import shortened
 
@@ -53,6 +54,7 @@ class AgreementScore(Score):
 class ClusterRow(Row):
     """One cluster, largest first. `top_class` is its most common class, `purity` that one's share.
 
+    That share is of `purity_rows`: those with a truth or, against whole entities, all its rows.
     `variance` is the mean squared distance to the centroid; `distinctive` names the features
     that set the cluster apart, in words. `gap` says whether a gap parts it from `nearest`, the
     cluster that it is least parted from. `jaccard` is its mean best overlap with each other refit.
@@ -66,6 +68,7 @@ class ClusterRow(Row):
     noise: bool
     top_class: str | None = None
     purity: float | None = None
+    purity_rows: int | None = None
     silhouette: float | None = None
     variance: float | None = None
     distinctive: str | None = None
@@ -240,7 +243,8 @@ class Clustering(Labelling):
     `columns` are those that `pred` gave this name to; the first is the one shown. `parts` is the
     number of groups left once clusters with no gap between them are joined, or null if untested.
     `telling` has the described columns, best first, with the share of the clusters' entropy that
-    each one removes.
+    each one removes. `mates_labelled` is the share of a labelled row's cluster that has a truth
+    too, where that is far more than a sample of rows would give.
     """
 
     noise: int
@@ -254,6 +258,8 @@ class Clustering(Labelling):
     heatmap: Heatmap | None = None
     mixups: tuple[Mixup, ...] = ()
     noise_effect: NoiseEffect | None = None
+    entities: Entities | None = None
+    mates_labelled: float | None = None
 
 
 class Features(Model):
@@ -368,6 +374,7 @@ class EvaluationResult(Result):
     clusterings: tuple[Clustering, ...]
     truth: Truth | None = None
     truth_join: TruthJoin | None = None
+    entity_changes: tuple[EntityChange, ...] = ()
     features: Features | None = None
     slicings: tuple[Slicing, ...] = ()
     slices: Annotated[pl.DataFrame, TableOf(SliceScore)]

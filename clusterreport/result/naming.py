@@ -89,7 +89,17 @@ def _clustering(one: Clustering, names: _Names) -> Clustering:
     if outcome:
         text = sentence(outcome.text, " in cluster ", r" to |, small|$")
         outcome = outcome.model_copy(update={"text": text})
-    return one.model_copy(update={"mixups": mixups, "heatmap": heatmap, "outcome": outcome})
+    if entities := one.entities:
+        worst = {
+            field: tuple(
+                e.model_copy(update={"cluster": names.get(e.cluster, e.cluster)})
+                for e in getattr(entities, field)
+            )
+            for field in ("worst_merged", "worst_split")
+        }
+        entities = entities.model_copy(update=worst)
+    parts = {"mixups": mixups, "heatmap": heatmap, "outcome": outcome, "entities": entities}
+    return one.model_copy(update=parts)
 
 
 def _comparison(found: Reference, segments: Segments, later: _Names) -> ComparisonResult | None:

@@ -9,6 +9,7 @@ from sklearn.datasets import make_circles, make_moons
 
 import clusterreport as cr
 from clusterreport.metrics import INTRINSIC_METRICS, LABEL_METRICS
+from tests.evaluation.test_entities import records, scored
 
 ROOT = Path(__file__).parents[2]
 N = 1200
@@ -405,6 +406,30 @@ def test_an_outcome_that_is_patchy_or_a_feature_and_a_column_that_is_an_id():
 def test_a_described_column_that_was_meant_otherwise_gets_its_cause(values, cause):
     result = evaluate({"a": TRUTH, "d": values}, pred="a", describe="d")
     assert codes(result) == ["described_as_text"] and cause in result.findings[0].text
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("share", [0.05, 0.5])
+def test_whole_clusters_are_told_from_a_sample_of_rows(seed, share):
+    frame = records(seed, share=share)
+    first = scored(frame, "rows").findings[0]
+    assert (first.code, first.severity) == ("truth_is_clusters", "critical")
+    assert "'truth_sample'" in first.text
+    drawn = pl.Series(np.random.default_rng(seed).random(frame.height) < share)
+    fair = scored(frame.with_columns(truth=pl.when(drawn).then("entity")), "rows")
+    assert "truth_is_clusters" not in [
+        finding.code for finding in (*fair.findings, *scored(frame).findings)
+    ]
+
+
+def test_rows_of_the_truth_that_the_data_lacks_get_a_warning():
+    truth = pl.DataFrame({"id": range(2000), "t": np.arange(2000) // 2})
+    result = cr.evaluate(
+        truth.head(200).rename({"t": "p"}), pred="p", truth="t", truth_data=truth, id="id"
+    )
+    (found,) = (one for one in result.findings if one.code == "truth_not_in_data")
+    assert (found.severity, found.value) == ("warning", 1800)
+    assert found.text.startswith("1,800 of the 2,000 rows")
 
 
 def test_every_code_is_documented_and_tested():

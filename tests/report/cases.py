@@ -10,6 +10,7 @@ import pytest
 
 import clusterreport as cr
 from clusterreport.report import page
+from tests.evaluation.test_entities import records
 
 SAMPLES = Path(__file__).parents[2] / "sample_data"
 MEASURES = ["*_mm", "body_mass_g"]
@@ -194,6 +195,15 @@ def _exports(names):
     )
 
 
+def entities():
+    frame = records(entities=3000, share=0.1)
+    name = pl.col("truth").replace_strict(
+        dict(enumerate(HOSTILE)), default=pl.format("an_entity_with_a_long_name_{}", "truth")
+    )
+    options = {"pred": ["old", "new"], "truth_sample": "clusters_by_size", "by": "half"}
+    return cr.evaluate(frame.with_columns(truth=name), truth="truth", **options)
+
+
 def changed():
     names = ["families", "students", "retirees", "commuters", "tourists", "traders", *"ABCDE"]
     return cr.compare(
@@ -222,7 +232,7 @@ CASES = {
     make.__name__: make
     for make in (
         *(digits, penguins, no_truth, labels_only, one_clustering, six_rows, undefined, sweep),
-        *(customers, hostile_segments),
+        *(customers, hostile_segments, entities),
         *(many_clusters, dates, hostile, changed, unchanged, hostile_change, many_changes),
     )
 }

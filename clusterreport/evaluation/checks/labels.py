@@ -16,6 +16,7 @@ LOPSIDED = 0.05
 MOST = 0.5
 
 _NEEDS_TRUTH: Answer = None, "There are no reference labels to tell from."
+_NEEDS_ALL_CLASSES: Answer = None, "The truth has only some of the classes, so it can't tell."
 
 
 def has_truth(facts: Facts) -> Answer:
@@ -88,6 +89,8 @@ def _against_classes(facts: Facts, holds: Callable[[int, int], bool], relation: 
     truth = facts.result.truth
     if not truth:
         return _NEEDS_TRUTH
+    if facts.of_entities:
+        return _NEEDS_ALL_CLASSES
     classes = counted(truth.clusters, "class")
     which = [one for one in facts.ranked if holds(one.clusters, truth.clusters)]
     if not which:
@@ -111,7 +114,7 @@ def one_cluster_per_class(facts: Facts) -> Answer:
 
 def few_rows_per_cluster(facts: Facts) -> Answer:
     # What counts is the rows that are scored, and the truth may cover only a few.
-    scored = next((rows for rows in facts.scores.values() if rows), {})
+    scored = {} if facts.of_entities else next((own for own in facts.scores.values() if own), {})
 
     def per_cluster(one: Clustering) -> float:
         return (scored[one.name].rows if one.name in scored else one.rows) / one.clusters
@@ -130,7 +133,8 @@ def mostly_alone(facts: Facts) -> Answer:
     truth = facts.result.truth
     if not truth or not truth.rows:
         return _NEEDS_TRUTH
-    share = truth.singletons / truth.rows
+    by_size = facts.settings.truth_sample == "clusters_by_size"
+    share = truth.singletons / (truth.clusters if by_size else truth.rows)
     return share > MOST, f"{percent(share)} of rows are alone in their class."
 
 
@@ -154,6 +158,8 @@ def small_clusters(facts: Facts) -> Answer:
 
 def most_pairs_apart(facts: Facts) -> Answer:
     pairs = facts.leader.pairs
+    if facts.of_entities:
+        return _NEEDS_ALL_CLASSES
     total = sum(vars(pairs).values()) if pairs else 0
     if not pairs or not total:
         return None, "There are no pairs of rows to count."
@@ -162,6 +168,10 @@ def most_pairs_apart(facts: Facts) -> Answer:
 
 
 def _mixed_up(facts: Facts, kind: str, found: str, none: str) -> Answer:
+    if own := facts.leader.entities:
+        wrong = own.merged if kind == "merge" else own.split
+        of = counted(own.scored, "sampled entity")
+        return wrong > 0, f"{named(facts.leader)} {kind}s {wrong:,} of the {of}."
     for clustering in facts.ranked:
         for mixup in clustering.mixups:
             if mixup.kind == kind:

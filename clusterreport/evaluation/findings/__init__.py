@@ -12,6 +12,7 @@ _DETECTORS = (
     labels.single_class,
     segments.truth_is_outcome,
     scores.chance,
+    coverage.truth_not_in_data,
     coverage.different_rows,
     coverage.noise,
     shape.distances_as_features,

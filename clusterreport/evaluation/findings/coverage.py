@@ -13,7 +13,7 @@ from clusterreport.text import counted, figure, joined, percent, shortened
 MANY_LEFT_OUT = 0.05
 MUCH_NOISE = 0.1
 NOISE_MOVES_SCORE = 0.05
-FEW_TRUTH_ROWS = 100
+FEW_TRUTH_ROWS, FEW_ENTITIES = 100, 200
 LOW_TRUTH_SHARE = 0.2
 
 
@@ -94,6 +94,23 @@ def sparse_truth(facts: Facts) -> Iterator[Finding]:
     if not truth:
         return
     share = truth.rows / rows
+    if facts.of_entities:
+        if truth.missing and truth.clusters < FEW_ENTITIES:
+            text = (
+                f"The scores rest on {counted(truth.clusters, 'entity')} of {named(truth)}. With "
+                f"under {FEW_ENTITIES}, a rare but costly error is easily missed."
+            )
+            yield finding("sparse_truth", "warning", [truth], truth.rows, text)
+        return
+    if mates := max(one.mates_labelled or 0 for one in facts.ranked):
+        text = (
+            f"{named(truth)} looks like a sample of whole clusters: it labels {percent(share)} of "
+            f"the rows, but {percent(mates)} of those that share a cluster with a labelled one. "
+            "These scores leave out the unlabelled rows, where false merges show, so they are "
+            "likely too high. If so, set 'truth_sample' to 'clusters' or 'clusters_by_size'."
+        )
+        yield finding("truth_is_clusters", "critical", [truth], mates, text)
+        return
     few = truth.rows < FEW_TRUTH_ROWS
     if share <= 1 - MANY_LEFT_OUT:
         text = (
@@ -109,6 +126,19 @@ def sparse_truth(facts: Facts) -> Iterator[Finding]:
         return
     severity: Severity = "warning" if few or share < LOW_TRUTH_SHARE else "info"
     yield finding("sparse_truth", severity, [truth], truth.rows, text)
+
+
+def truth_not_in_data(facts: Facts) -> Iterator[Finding]:
+    truth, join = facts.result.truth, facts.result.truth_join
+    if truth and join and (absent := join.truth_unmatched):
+        filtered = facts.result.provenance.options.get("where") is not None
+        text = (
+            f"{absent:,} of the {counted(absent + join.truth_matched, 'row')} of 'truth_data' "
+            f"{'is' if absent == 1 else 'are'} not in the data"
+            + ", or not in what 'where' keeps" * filtered
+            + ". No score counts them, so if the clustering left them out, its recall is too high."
+        )
+        yield finding("truth_not_in_data", "warning", [truth], absent, text)
 
 
 def missing_labels(facts: Facts) -> Iterator[Finding]:

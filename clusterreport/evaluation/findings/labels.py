@@ -111,7 +111,7 @@ def mostly_singletons(facts: Facts) -> Iterator[Finding]:
         return column.singletons > max(MOSTLY * _groups(facts, column), 1)
 
     truth = facts.result.truth
-    if truth and is_fragmented(truth):
+    if facts.of_entities or (truth and is_fragmented(truth)):
         return  # As in deduplication, where most records rightly stand alone.
     fragmented = [
         clustering

@@ -25,7 +25,12 @@ LOST_ERRORS = 4.0
 
 
 def _label_metric(facts: Facts) -> Metric | None:
-    """Return a label metric on which 1 is perfect: the verdict's own, where that is one."""
+    """Return a label metric on which 1 is perfect: the verdict's own, where that is one.
+
+    The tests here take rows as the unit, so a sample of entities has none.
+    """
+    if facts.of_entities:
+        return None
     candidates = (facts.primary, METRICS["ari"], METRICS["ami"], METRICS["accuracy"])
     for metric in candidates:
         usable = metric and metric.family != "intrinsic" and metric.high == 1

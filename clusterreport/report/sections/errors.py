@@ -36,7 +36,11 @@ class ErrorsView(NamedTuple):
 
 
 def view(result: EvaluationResult, summary: Summary) -> ErrorsView | None:
-    panels = [_panel(result, one) for one in summary.candidates if one.clustering.heatmap]
+    panels = [
+        _panel(result, one)
+        for one in summary.candidates
+        if one.clustering.heatmap and not one.clustering.entities
+    ]
     truth = result.truth
     return ErrorsView(_heading(panels[0]), truth.name, panels) if truth and panels else None
 
@@ -83,6 +87,9 @@ def _named(labels: Iterable[str], others: int) -> list[str]:
 
 def _panel(result: EvaluationResult, candidate: Candidate) -> ErrorPanel:
     classes, clusters = candidate.rows_of(result.classes), candidate.rows_of(result.clusters)
+    if result.truth and result.truth.missing:
+        # A purity is a share of the rows that have a truth. The first release didn't store them.
+        clusters = clusters.with_columns(size="purity_rows")
     # Among thousands of groups, the worst shares all belong to groups of two or three rows.
     crowded = all(
         LISTED <= (table["size"] >= TINY).sum() < len(table) - LISTED
@@ -92,7 +99,9 @@ def _panel(result: EvaluationResult, candidate: Candidate) -> ErrorPanel:
 
     def worst(table: pl.DataFrame, share: str) -> list[Record]:
         rows = (
-            table.filter(pl.col("size") >= floor).drop_nulls(share).sort(share, maintain_order=True)
+            table.filter(pl.col("size").fill_null(0) >= floor)
+            .drop_nulls(share)
+            .sort(share, maintain_order=True)
         )
         return rows.head(LISTED if candidate.leader else LISTED_FOLDED).to_dicts()
 

@@ -32,6 +32,13 @@ class VerdictView(NamedTuple):
     sweep: Sweep | None = None
     swept: tuple[Line, ...] = ()
 
+    @property
+    def sides(self) -> list[Line]:
+        """The precision and the recall that go with the deciding score, of a sample of entities."""
+        family = self.lines[0].metric.key.partition("_")[0]
+        keys = [f"{family}_precision", f"{family}_recall"] * bool(self.result.ranked[0].entities)
+        return [line for line in self.lines[1:] if line.metric.key in keys]
+
 
 def view(result: EvaluationResult, summary: Summary) -> VerdictView:
     verdict, line = result.verdict, summary.primary

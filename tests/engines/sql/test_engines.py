@@ -50,11 +50,12 @@ def assert_same(found, wanted, *tables):
     "options",
     [
         {"pred": ["a", ODD], "truth": "t", "by": "REGION", "noise": "drop", "where": "id >= 3"},
+        {"pred": ["a", ODD], "truth": "t", "truth_sample": "clusters_by_size", "by": "region"},
         {"pred": "a", "features": ["x", "y"], "count": "n", "scale": "standard"},
         {"pred": ODD, "features": ["x", "y"], "distance": "sqeuclidean"},
         {"pred": "a", "features": ["x", "z"], "distance": "cosine", "noise": "singletons"},
     ],
-    ids=["labels", "features", "sqeuclidean", "cosine"],
+    ids=["labels", "entities", "features", "sqeuclidean", "cosine"],
 )
 def test_exact_scores_equal_the_local_ones(remote, options):
     found, wanted = (cr.evaluate(data, **options) for data in (remote(customers()), customers()))
