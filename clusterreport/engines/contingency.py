@@ -84,9 +84,8 @@ class Contingency:
     @cached_property
     def sizes(self) -> tuple[tuple[Ints, Ints], tuple[Ints, Ints]]:
         """For classes and for clusters: the distinct sizes, and how many groups have each."""
-        return distinct_sizes(self.class_size, self.weight), distinct_sizes(
-            self.cluster_size, self.weight
-        )
+        classes = distinct_sizes(self.class_size, self.weight)
+        return classes, distinct_sizes(self.cluster_size, self.weight)
 
     @cached_property
     def groups(self) -> tuple[int, int]:

@@ -102,9 +102,8 @@ class Tables:
         counts = self._source((by, reference, column))
         group = counts[by].fill_null(len(self.labels[by]))
         cells = counts.select(WEIGHT, group=group, row=reference, column=column)
-        return self._tables(
-            cells, (reference, column), counts.width == 4, self.labels[reference].sizes
-        )
+        distinct, sizes = counts.width == 4, self.labels[reference].sizes
+        return self._tables(cells, (reference, column), distinct, sizes)
 
     def coded(self, table: pl.DataFrame, grouping: Grouping) -> pl.DataFrame:
         """Return an engine's sums by label codes, in order, with null for a missing label."""

@@ -66,9 +66,10 @@ class Diagnosis:
     def _mates_labelled(self) -> float | None:
         """Return the share of a labelled row's cluster that is labelled too, if beyond chance."""
         sizes, known = self.labels.sizes, self.cluster_sizes
-        share = known.sum() / sizes.sum()
+        if (share := known.sum() / sizes.sum()) > _SPARSE:
+            return None
         touched = (known > 0) & (sizes > 1) & ~has_code(np.arange(len(sizes)), self.labels.noise)
-        if share > _SPARSE or not touched.any():
+        if not touched.any():
             return None
         rows = known[touched]
         mates = rows @ ((rows - 1) / (sizes[touched] - 1)) / rows.sum()

@@ -145,7 +145,7 @@ def _precision_and_recall(evidence: Evidence, one: Contender) -> str:
     family = "pair" if evidence.metric.family == "pairs" else "B-cubed"
     about = "about " * (not one.fits[0].exact)
     precision, recall = (about + figure(value or 0.0) for value in values)
-    return f"a {family} precision of {precision}, and a recall of {recall}"
+    return f"a {family} precision of {precision} and a recall of {recall}"
 
 
 def _sampled(one: Contender) -> str:
@@ -153,8 +153,8 @@ def _sampled(one: Contender) -> str:
     if measure.exact or not (entities and one.precision_and_recall):
         return ""
     sample = counted(entities.scored, "sampled entity")
-    text = f" The scores are estimates for all rows, from {sample}."
-    return f"{text} {measure.note}" if measure.note else text
+    doubt = ", and may be far off" * (measure.low is None)
+    return f" The scores are estimates for all rows, from {sample}{doubt}."
 
 
 def _range(evidence: Evidence, one: Contender) -> str:

@@ -51,9 +51,11 @@ class _Estimate(NamedTuple):
     def bounds(self) -> Interval:
         """Return the sampling error either way, with room for entities unlike any in the sample."""
         error = _error(self.deviations, self.effective)
-        unseen = min(max(_UNSEEN * Z**2 / self.effective, self.beyond, self.short), 1)
-        low = self.value - hypot(error, unseen * self.value)
-        return max(low, 0), min(self.value + hypot(error, unseen * (1 - self.value)), 1)
+        unseen = min(max(_UNSEEN * Z**2 / self.effective, self.short), 1)
+        low = max(self.value - hypot(error, unseen * self.value), 0)
+        high = min(self.value + hypot(error, unseen * (1 - self.value)), 1)
+        # What lies beyond the sample may be all wrong, or all right.
+        return low * (1 - self.beyond), high + self.beyond * (1 - high)
 
 
 def estimate(table: Contingency, key: str, with_interval: bool = False) -> Measure:
@@ -84,8 +86,8 @@ def paired_estimate(first: Contingency, second: Contingency, key: str) -> Interv
         error = _error(one.deviations - other.deviations, min(one.effective, other.effective))
         # The two may also differ on a kind of entity that the sample has none of.
         error, lead = hypot(error, 1 / len(one.deviations)), one.value - other.value
-        fall = hypot(error, one.beyond * one.value, other.beyond * (1 - other.value))
-        rise = hypot(error, one.beyond * (1 - one.value), other.beyond * other.value)
+        fall = error + one.beyond * one.value + other.beyond * (1 - other.value)
+        rise = error + one.beyond * (1 - one.value) + other.beyond * other.value
         intervals.append((max(lead - fall, -1), min(lead + rise, 1)))
     return _spanning(intervals)
 

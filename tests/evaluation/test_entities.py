@@ -191,7 +191,7 @@ def test_the_worst_entities_the_purities_and_the_records():
         *((i, i in (3, 5, 6, 9)) for i in (0, 1, 2, 3, 4, 5, 6, 9, 10))
     ]
     page = result.to_html()
-    assert "Worst merged" in page and "fewer than 30 entities" in result.verdict.text
+    assert "Worst merged" in page and "may be far off" in result.verdict.text
 
 
 def test_with_rows_a_purity_stands_beside_the_rows_that_it_is_a_share_of():

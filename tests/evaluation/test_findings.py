@@ -422,6 +422,13 @@ def test_whole_clusters_are_told_from_a_sample_of_rows(seed, share):
     ]
 
 
+def test_an_estimate_with_no_interval_gets_a_warning():
+    found = scored(records(share=0.02)).findings[0]
+    assert (found.code, found.severity) == ("no_interval", "warning")
+    assert found.text == "The pair F1 of old has no interval: fewer than 30 entities."
+    assert scored(records()).findings == ()
+
+
 def test_rows_of_the_truth_that_the_data_lacks_get_a_warning():
     truth = pl.DataFrame({"id": range(2000), "t": np.arange(2000) // 2})
     result = cr.evaluate(

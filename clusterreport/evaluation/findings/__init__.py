@@ -13,6 +13,7 @@ _DETECTORS = (
     segments.truth_is_outcome,
     scores.chance,
     coverage.truth_not_in_data,
+    coverage.no_interval,
     coverage.different_rows,
     coverage.noise,
     shape.distances_as_features,

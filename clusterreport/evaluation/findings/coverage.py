@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from clusterreport.evaluation.facts import SAME_ROWS, Facts, named
 from clusterreport.evaluation.findings.finding import at_stake, finding
 from clusterreport.metrics import METRICS
+from clusterreport.metrics.entities import ESTIMATED
 from clusterreport.metrics.scoring import FROM_FEATURES
 from clusterreport.result.base import Finding, Severity
 from clusterreport.result.evaluation import Clustering
@@ -126,6 +127,18 @@ def sparse_truth(facts: Facts) -> Iterator[Finding]:
         return
     severity: Severity = "warning" if few or share < LOW_TRUTH_SHARE else "info"
     yield finding("sparse_truth", severity, [truth], truth.rows, text)
+
+
+def no_interval(facts: Facts) -> Iterator[Finding]:
+    if not (facts.of_entities and facts.primary and facts.primary.key in ESTIMATED):
+        return
+    scores = facts.result.scores.filter(metric=facts.primary.key, exact=False)
+    notes = dict(scores.drop_nulls("note").select("clustering", "note").iter_rows())
+    if unsure := [one for one in facts.ranked if one.name in notes]:
+        first = unsure[0]
+        note = notes[first.name]
+        text = f"The {facts.primary.name} of {named(first)} has {note[0].lower()}{note[1:]}"
+        yield finding("no_interval", at_stake(facts, first, "warning"), unsure, None, text)
 
 
 def truth_not_in_data(facts: Facts) -> Iterator[Finding]:

@@ -155,6 +155,19 @@ def test_truth_from_a_local_file(remote):
     assert json.loads(found.to_json())["truth_join"] == joined
 
 
+def test_a_sample_of_entities_takes_the_same_queries_as_one_of_rows(remote, monkeypatch):
+    from clusterreport.sources.sql.table import RemoteTable
+
+    fetch, queries = RemoteTable.fetch, []
+    monkeypatch.setattr(RemoteTable, "fetch", lambda *a: queries.append(a) or fetch(*a))
+    table, counts = remote(customers()), []
+    for design in ("rows", "clusters"):
+        queries.clear()
+        cr.evaluate(table, pred="a", truth="t", truth_sample=design, by="region")
+        counts.append(len(queries))
+    assert counts[0] == counts[1]
+
+
 def test_compare(remote):
     before, after = customers().head(350), customers().tail(350).cast({"id": pl.String})
     before = before.with_columns(before["x"].scatter([60, 61], [np.nan, None]))
