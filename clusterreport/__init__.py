@@ -8,16 +8,8 @@ from clusterreport.version import __version__
 
 if _TYPE_CHECKING:
     from clusterreport import expr
-    from clusterreport.api import (
-        Comparison,
-        Evaluation,
-        History,
-        compare,
-        evaluate,
-        history,
-        load,
-        run,
-    )
+    from clusterreport.api import Comparison, Evaluation, compare, evaluate, history, load, run
+    from clusterreport.api.past import History
 
 __all__ = [
     "ClusterReportError",
@@ -41,7 +33,7 @@ def __getattr__(name: str) -> object:
         return _import_module(f"{__name__}.expr")
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(_import_module(f"{__name__}.api"), name)
+    return getattr(_import_module(f"{__name__}.api{'.past' * (name == 'History')}"), name)
 
 
 def __dir__() -> list[str]:

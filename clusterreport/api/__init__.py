@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
 import polars as pl
 
-from clusterreport.api.results import Comparison, Evaluation, History
+from clusterreport.api.results import Comparison, Evaluation
 from clusterreport.comparison.matching import JoinedExports, mapping_of
 from clusterreport.comparison.run import run_comparison
 from clusterreport.errors import InputError, did_you_mean
@@ -18,8 +18,6 @@ from clusterreport.evaluation.records import NEEDS_ID, Records
 from clusterreport.evaluation.run import run_evaluation
 from clusterreport.evaluation.suggestion import missing_pred
 from clusterreport.gates import clustering_named
-from clusterreport.jobs.past import read_runs
-from clusterreport.jobs.paths import date_of
 from clusterreport.metrics import lookup
 from clusterreport.options import (
     CompareOptions,
@@ -42,7 +40,9 @@ if TYPE_CHECKING:
     from altair import TopLevelMixin
     from numpy.typing import NDArray
 
-__all__ = ["Comparison", "Evaluation", "History", "compare", "evaluate", "history", "load", "run"]
+    from clusterreport.api.past import History
+
+__all__ = ["Comparison", "Evaluation", "compare", "evaluate", "history", "load", "run"]
 
 
 def evaluate(
@@ -213,6 +213,7 @@ def run(job: PathLike, as_of: date | str | None = None) -> Evaluation:
     Raises:
         InputError: The job or the data can't be used.
     """
+    from clusterreport.jobs.paths import date_of
     from clusterreport.jobs.running import run_job
 
     say = logging.getLogger("clusterreport").warning
@@ -220,10 +221,13 @@ def run(job: PathLike, as_of: date | str | None = None) -> Evaluation:
     return Evaluation(result, inputs, records)
 
 
-def history(folder: PathLike) -> History:
+def history(folder: PathLike) -> "History":
     """Open the history folder of a job, and change nothing in it.
 
     Raises:
         InputError: The folder holds no run, or one from a later release.
     """
+    from clusterreport.api.past import History
+    from clusterreport.jobs.past import read_runs
+
     return History(read_runs(Path(folder).expanduser()))

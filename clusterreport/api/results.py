@@ -1,4 +1,4 @@
-"""The classes of what the public functions return."""
+"""The classes of what `evaluate` and `compare` return."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -11,13 +11,11 @@ from clusterreport.comparison.matching import JoinedExports, mapping_of
 from clusterreport.errors import InputError, did_you_mean
 from clusterreport.evaluation.records import NEEDS_ID, Records
 from clusterreport.gates import clustering_named
-from clusterreport.jobs import past
 from clusterreport.metrics import lookup
 from clusterreport.outputs import PathLike, check_outputs, write_files
 from clusterreport.result.base import Finding, Gate
 from clusterreport.result.comparison import ComparisonResult, Event, Membership
 from clusterreport.result.evaluation import EvaluationResult, Verdict
-from clusterreport.text import counted
 
 if TYPE_CHECKING:
     from altair import TopLevelMixin
@@ -228,32 +226,3 @@ class Comparison(Facade[ComparisonResult]):
 
     def __repr__(self) -> str:
         return f"<Comparison {self._result.text!r}>"
-
-
-class History:
-    """What `history` returns: a job's runs as frames, oldest first, with the date in `as_of`."""
-
-    def __init__(self, runs: "past.Runs") -> None:
-        self._runs = runs
-
-    @cached_property
-    def runs(self) -> pl.DataFrame:
-        """Each run's `rows`, `status` and `headline`, and whether it is `stale`."""
-        return past.runs_frame(self._runs)
-
-    @cached_property
-    def scores(self) -> pl.DataFrame:
-        """Each run's scores. Those of a comparison have the previous run's date in `against`."""
-        return past.scores_frame(self._runs)
-
-    @cached_property
-    def gates(self) -> pl.DataFrame:
-        return past.gates_frame(self._runs)
-
-    @cached_property
-    def segments(self) -> pl.DataFrame:
-        """Each run's segments, with their size and value, and the ids that came and went."""
-        return past.segments_frame(self._runs)
-
-    def __repr__(self) -> str:
-        return f"<History of {counted(len(self._runs), 'run')}, to {max(self._runs)}>"

@@ -125,6 +125,12 @@ CASES = {
         "The slice region EU is missing.",
         "slice_missing",
     ),
+    "no region": (
+        [pl.lit(None, pl.String).alias("region")],
+        True,
+        "The slices region US and EU are missing.",
+        "slice_missing",
+    ),
     "cut": ([], ~SOME, "The export looks incomplete: it has 30% fewer rows.", "many_left"),
     "nulls": (
         [where(SOME, "segment", None)],

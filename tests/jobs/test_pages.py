@@ -215,6 +215,7 @@ def test_run_from_python(site, undrawn):
     assert isinstance(result, cr.Evaluation) and not result.passed
     assert result.records.height == 20
     past = cr.history(site.history)
+    assert isinstance(past, cr.History)
     assert past.gates.select(pl.col("as_of").dt.day(), "passed").rows() == [
         (n, False) for n in (1, 2, 3)
     ]

@@ -23,7 +23,7 @@ def missing_slices(span: Span) -> Iterator[Change]:
         left = {name: sizes.get(name, slicing.unlisted) for name in earlier}
         lost = {name: rows for name, rows in earlier.items() if left[name] <= expected * rows}
         # A column whose every value is replaced tells the periods apart.
-        if not lost or (len(lost) == len(earlier) and not sizes.keys() & earlier.keys()):
+        if not lost or (sizes and sizes.keys().isdisjoint(earlier)):
             continue
         rows, remaining = sum(lost.values()), sum(left[name] for name in lost)
         state = f"{'are' if len(lost) > 1 else 'is'} {'all but ' * bool(remaining)}missing"

@@ -36,7 +36,7 @@ class Totals:
             was, now = self.was - row[f"{self._column}_was"], self.now - row[self._column]
             rest = _relative(was, now) if was else self.change
             least = _NEARLY * self.span.notable * abs(1 + rest)
-            return abs(self.of(row)) > abs(rest) and self._differs(row, rest, least)
+            return (self.of(row) - rest) * self.of(row) > 0 and self._differs(row, rest, least)
 
         return list(filter(stands_out, self.span.pairs))
 
