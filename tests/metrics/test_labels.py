@@ -9,7 +9,7 @@ import pytest
 import clusterreport as cr
 from clusterreport.metrics import LABEL_METRICS, METRICS
 from clusterreport.metrics.numerics import expected
-from tests.oracles import by_brute_force, by_sklearn, noisy_copy, values
+from tests.oracles import best_assignment, by_brute_force, by_sklearn, noisy_copy, values
 
 
 def scores(truth, pred, **options):
@@ -89,8 +89,15 @@ def test_noise_as_singletons_equals_giving_each_row_a_label(seed):
     folded = cr.evaluate({"t": truth, "a": a, "b": b}, noise="singletons", **options)
     spelt = cr.evaluate({"t": truth, "a": alone[0], "b": alone[1]}, **options)
     for table in ("scores", "agreement"):
-        found, wanted = (getattr(result, table)["value"].to_list() for result in (folded, spelt))
-        assert found == pytest.approx(wanted, abs=1e-12)
+        frames = (getattr(result, table) for result in (folded, spelt))
+        found, wanted = (f.filter(pl.col("metric") != "moved_share")["value"] for f in frames)
+        assert found.to_list() == pytest.approx(wanted.to_list(), abs=1e-12)
+    # A row that is labelled on its own may match a cluster, but noise matches only noise.
+    pairs = list(zip(a.tolist(), b.tolist(), strict=True))
+    proper = [pair for pair in pairs if -1 not in pair]
+    staying = best_assignment(*zip(*proper, strict=True), lambda *pair: proper.count(pair))
+    moved = folded.agreement.filter(metric="moved_share")["value"].item()
+    assert moved == pytest.approx(1 - (staying + pairs.count((-1, -1))) / 80, abs=1e-12)
 
 
 def test_nca_is_undefined_where_the_only_class_is_split():
