@@ -151,13 +151,15 @@ def join_exports(before: object, after: object, options: CompareOptions) -> Join
             "both has a null label, or dropped noise, on one side. Check the column in 'label'."
         )
 
+    in_both = tables.counts(SIDES)
+
     def side(name: str, other: str, engine: Engine, codes: Ints) -> Side:
         sizes = tables.sizes(name)
         absent = sizes - totals(codes, table.weight, len(sizes))
         if absent.min() < 0:
             raise source_changed(engine.origin)
         unscored = ~tables.is_scored(other).fill_null(False)
-        lost = tables.counts(SIDES).filter(tables.is_scored(name), unscored)
+        lost = in_both.filter(tables.is_scored(name), unscored)
         unlabelled = totals(lost[name].to_numpy(), lost[WEIGHT].to_numpy(), len(sizes))
         dropped = tables.dropped(name)
         return Side(name, engine, labels[name], dropped, codes, sizes, absent, unlabelled)

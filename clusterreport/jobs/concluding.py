@@ -15,13 +15,12 @@ from clusterreport.jobs.holding import Draft, Held, hold
 from clusterreport.jobs.references import Compared
 from clusterreport.jobs.stored import StoredRecord, StoredRun
 from clusterreport.jobs.trend import first_runs, listed_keys, segments_of, trend_of
-from clusterreport.result.base import Finding
+from clusterreport.result.base import SEVERITIES, Finding
 from clusterreport.result.evaluation import EvaluationResult
 from clusterreport.result.naming import by_segment_name
 from clusterreport.result.run import Movement, Run
 from clusterreport.text import counted, listed
 
-_SEVERITIES = ("critical", "warning", "info")
 _REMEMBERED = 4
 """A warning that comes and goes is no news if one of this many runs had it."""
 
@@ -54,7 +53,7 @@ def conclude(draft: Draft) -> Concluded:
     reported = {mark: figure for one in recent for mark, figure in one.record.reported.items()}
     standing, figures = telling.no_longer_news(findings(named), reported)
     others = [*lead.findings[lead.told :], *_of_history(draft, held), *standing, *old_news]
-    others.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
+    others.sort(key=lambda finding: SEVERITIES.index(finding.severity))
 
     record = _record(draft, held, lead.headline, marks | figures)
     trend = trend_of([*(one.record for one in draft.earlier), record])

@@ -16,6 +16,8 @@ from clusterreport.options import Distance, Noise, Scale, TruthSample
 FORMAT: Final = 1
 
 Severity = Literal["critical", "warning", "info"]
+SEVERITIES = get_args(Severity)
+"""The gravest first."""
 GateSeverity = Literal["fail", "warn"]
 
 _DTYPES = {str: pl.String, int: pl.Int64, float: pl.Float64, bool: pl.Boolean}

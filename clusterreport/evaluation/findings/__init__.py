@@ -2,7 +2,7 @@
 
 from clusterreport.evaluation.facts import Facts
 from clusterreport.evaluation.findings import coverage, labels, scores, segments, shape, weak_spots
-from clusterreport.result.base import Finding
+from clusterreport.result.base import SEVERITIES, Finding
 from clusterreport.result.evaluation import EvaluationResult
 
 # Within a severity, findings keep this order: first whether the input is what it should be, then
@@ -42,7 +42,6 @@ _DETECTORS = (
     labels.mostly_singletons,
     segments.not_described,
 )
-_SEVERITIES = ("critical", "warning", "info")
 
 # These name a clustering that lost, but what they question is the verdict.
 _SECOND_OPINIONS = ("metrics_disagree", "more_clusters_favoured", "truth_less_compact")
@@ -54,6 +53,6 @@ def findings(result: EvaluationResult) -> tuple[Finding, ...]:
     def rank(finding: Finding) -> tuple[int, bool]:
         about_a_loser = finding.clustering not in (None, facts.leader.name)
         aside = finding.severity == "info" and finding.code not in _SECOND_OPINIONS
-        return _SEVERITIES.index(finding.severity), aside and about_a_loser
+        return SEVERITIES.index(finding.severity), aside and about_a_loser
 
     return tuple(sorted((found for detect in _DETECTORS for found in detect(facts)), key=rank))

@@ -10,7 +10,7 @@ from clusterreport.jobs.changes.span import Change, Row, Span
 from clusterreport.jobs.lineage import NOISE, is_redrawn, lacking
 from clusterreport.result.base import Severity
 from clusterreport.result.run import RunRecord
-from clusterreport.text import capital, counted, listed, percent
+from clusterreport.text import capital, counted, joined, listed, percent
 
 NOTABLE_MOVES = 0.1
 
@@ -79,7 +79,7 @@ def small_ones(span: Span) -> Iterator[Change]:
     ]
     if parts:
         detail = f"A small segment has under {_FEWEST} {span.noun}, and under 1% of them."
-        headline = f"{' and '.join(parts)}."
+        headline = f"{joined(parts)}."
         yield Change("small_segments", (), gone + new, headline, detail, severity="info")
 
 

@@ -10,7 +10,7 @@ from clusterreport.jobs.changes.detecting import Detected, detect
 from clusterreport.jobs.changes.span import MOST_TESTED, Change, Span
 from clusterreport.result.base import Finding, Severity
 from clusterreport.result.run import NOTABLE
-from clusterreport.text import capital, counted, listed, percent
+from clusterreport.text import capital, counted, joined, listed, percent
 
 Reported = dict[str, float | None]
 
@@ -185,4 +185,4 @@ def _moved(span: Span, *, ids_too: bool = True) -> str:
         for key, what in parts.items()
         if what and (share := shares.get(key)) is not None
     ]
-    return capital(f"{' and '.join(said)} changed segment since {span.then.as_of}.") if said else ""
+    return capital(f"{joined(said)} changed segment since {span.then.as_of}.") if said else ""
