@@ -104,13 +104,14 @@ def mysql_url():
         pytest.skip("MariaDB's server is not installed")
     port = free_port()
     with tempfile.TemporaryDirectory() as folder:
-        shared = ["--no-defaults", f"--datadir={folder}/data"]
+        # A server that starts deletes every temporary table in its `tmpdir`, even those of others.
+        shared = ["--no-defaults", f"--datadir={folder}/data", f"--tmpdir={folder}"]
         shared += ["--user=root"] if os.geteuid() == 0 else []
         if mysqld:
             install = [mysqld, *shared, "--initialize-insecure"]
         else:
             install = ["mariadb-install-db", *shared, "--skip-test-db"]
-        subprocess.run(install, check=True, capture_output=True)
+        subprocess.run(install, check=True)
         # The database's own character set lacks most characters, and its collation ignores case.
         Path(folder, "start.sql").write_text(
             "create database shop character set latin1;\n"
