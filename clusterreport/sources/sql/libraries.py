@@ -120,10 +120,21 @@ class DuckDb:
         return table.project(f"* replace (case when {name} is not null then {text} end as {name})")
 
     def upload(self, table: Any, frame: pl.DataFrame) -> Any:
+        import duckdb
+
         # A relation doesn't expose its connection, but runs queries on it, and those can read
         # an Arrow table by the name of a local variable.
         clusterreport_upload = frame.to_arrow()  # noqa: F841
-        return table.query("clusterreport_source", "from clusterreport_upload")
+        try:
+            return table.query("clusterreport_source", "from clusterreport_upload")
+        except duckdb.CatalogException:
+            raise InputError(
+                "This DuckDB connection doesn't accept tables from Python. clusterreport lends it "
+                "a few small ones, which are not stored, for 'features', 'describe', 'coordinates' "
+                "and 'truth_data', and to list the ids that moved. Run `SET "
+                "python_enable_replacements = true` on the connection. If you opened it with Ibis, "
+                "you can instead give the Ibis table as the data, which needs no such setting."
+            ) from None
 
     def can_join(self, table: Any, other: Any) -> bool:
         import duckdb

@@ -282,6 +282,12 @@ def _engine_errors(location: str, password: str | None) -> Iterator[None]:
         yield
     except ClusterReportError:
         raise
+    except RecursionError:
+        raise InputError(
+            f"The query for {location} is nested too deeply to be turned into SQL. With 'features' "
+            "or 'describe', that happens from about 30 clusterings on. Evaluate fewer at a time, "
+            "or export the columns to Parquet and evaluate that."
+        ) from None
     except Exception as error:
         message = cause(error) or type(error).__name__
         for secret in (password, unquote(password)) if password else ():

@@ -87,3 +87,23 @@ def test_databricks_gets_a_volume_only_for_a_large_upload(monkeypatch):
             ibis_uploads.upload(pl.select(id=pl.int_range(rows)), backend)
         )
         assert len(volumes()) == wanted
+
+
+def test_a_duckdb_connection_that_reads_no_python_variable_is_named_as_the_cause():
+    with pytest.importorskip("duckdb").connect() as connection:
+        table = connection.from_arrow(ROWS.to_arrow())
+        connection.execute("set python_enable_replacements = false")
+        with pytest.raises(cr.InputError, match="SET python_enable_replacements = true"):
+            cr.evaluate(table, **WITH_TRUTH)
+        connection.execute("SET python_enable_replacements = true")
+        assert cr.evaluate(table, **WITH_TRUTH).records.height == 20
+
+
+def test_a_query_that_is_too_deep_for_ibis_is_refused_with_the_way_round():
+    backend = pytest.importorskip("ibis").duckdb.connect()
+    backend.con.from_arrow(ROWS.to_arrow()).create("t")
+    table = backend.table("t")
+    for _ in range(150):
+        table = table.distinct().limit(100)
+    with pytest.raises(cr.InputError, match=r"nested too deeply.*Evaluate fewer at a time"):
+        cr.evaluate(table, pred="a")
