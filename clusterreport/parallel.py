@@ -47,6 +47,16 @@ def in_order(work: Callable[[Task], Outcome], tasks: Iterable[Task]) -> Iterator
                 future.cancel()
 
 
+def one_ahead(items: Iterable[Outcome]) -> Iterator[Outcome]:
+    """Yield the items, while another thread already makes the next one. No item may be `None`."""
+    items = iter(items)
+    with ThreadPoolExecutor(1) as pool:
+        following = pool.submit(next, items, None)
+        while (item := following.result()) is not None:
+            following = pool.submit(next, items, None)
+            yield item
+
+
 def at_once(work: Callable[[Task], Outcome], tasks: Iterable[Task]) -> list[Outcome]:
     """Map `work` that mostly waits, such as a request, over `tasks`."""
     with ThreadPoolExecutor(_MOST_THREADS) as pool:

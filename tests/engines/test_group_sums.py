@@ -40,7 +40,8 @@ ADDENDS = {"rows": lambda _: None, "v": lambda block: block["v"].to_numpy()}
 )
 @pytest.mark.parametrize("keys", [["a"], ["a", "b"]])
 def test_the_sums_are_those_of_a_plain_loop(labels, keys, monkeypatch):
-    monkeypatch.setattr(module, "_MOST_BLOCK_ROWS", 400)
+    monkeypatch.setattr(module, "_BLOCK_ROWS", 400)
+    monkeypatch.setattr(module, "_SHORTEST_RUN", 50)
     random = np.random.default_rng(0)
     a, b = (labels.gather(random.integers(len(labels), size=1000)) for _ in range(2))
     rows = pl.DataFrame({"a": a, "b": b, "v": random.uniform(0, 100, 1000)})

@@ -6,32 +6,27 @@ column as whole numbers, for rows that come in no fixed order.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import cast
 
 import numpy as np
 import polars as pl
 
 from clusterreport.engines.arrays import Floats, Ints
 from clusterreport.engines.labels import WEIGHT
-from clusterreport.parallel import in_order
 
 Addend = Callable[[pl.DataFrame], Floats | None]
 """Gives the number that each row of a block adds to a sum, or None if every row adds 1."""
 
-_BLOCK_VALUES = 2**21
-_MOST_BLOCK_ROWS = 2**18
-_MOST_LANES = 2**8
+_BLOCK_ROWS = 2**20
+_SHORTEST_RUN = 2**10
 
 
 def group_sums(
     rows: pl.DataFrame, keys: Sequence[str], addends: Mapping[str, Addend]
 ) -> pl.DataFrame:
-    """Return each distinct combination of `keys`, in any order, with the sum of each addend.
-
-    The rows are cut into blocks of a fixed size, whatever the number of threads.
-    """
-    size = min(max(_BLOCK_VALUES // rows.width, 1), _MOST_BLOCK_ROWS)
-    blocks = list(rows.iter_slices(size)) or [rows]
-    return merged(in_order(lambda block: _block_sums(block, keys, addends), blocks), keys)
+    """Return each distinct combination of `keys`, in any order, with the sum of each addend."""
+    blocks = list(rows.iter_slices(_BLOCK_ROWS)) or [rows]
+    return merged((_block_sums(block, keys, addends) for block in blocks), keys)
 
 
 def merged(tables: Iterable[pl.DataFrame], keys: Sequence[str]) -> pl.DataFrame:
@@ -79,26 +74,26 @@ def _block_sums(
         codes = _codes(pl.Series(codes * (more.max(initial=0) + 1) + more))
     sizes = np.bincount(codes)
     present = np.flatnonzero(sizes)
-    position = np.arange(len(codes))
-    member = np.empty(len(sizes), np.int64)
-    member[codes] = position
-    # Rounding errors build up along a running total. So each group has several short ones, in
-    # lanes that the rows take in turn. The number of lanes is a power of two.
-    lanes = min(2 ** (len(codes) // (16 * len(sizes) + 1)).bit_length(), _MOST_LANES)
-    slots = codes * lanes
-    slots += np.bitwise_and(position, lanes - 1, out=position)
+    a_row_of = np.empty(len(sizes), np.int64)
+    a_row_of[codes] = np.arange(len(codes))
+    # Rounding errors build up along a running total. So the rows are cut into runs, and each group
+    # has a total of its own in each run.
+    run_length = max(_SHORTEST_RUN, 16 * len(sizes))
+    runs = len(codes) // run_length + 1
+    slots = np.repeat(np.arange(runs) * len(sizes), min(run_length, len(codes)))[: len(codes)]
+    slots += codes
 
     def sum_of(addend: Addend) -> Floats:
         if (values := addend(block)) is None:
             return sizes[present].astype(np.float64)
-        by_lane = np.zeros((len(sizes), lanes))
-        np.add.at(by_lane.ravel(), slots, values)
-        totals: Floats = by_lane[present].sum(axis=1)
+        by_run = np.zeros((runs, len(sizes)))
+        np.add.at(by_run.ravel(), slots, values)
+        totals: Floats = by_run.sum(axis=0)[present]
         return totals
 
     with np.errstate(over="ignore", invalid="ignore"):
         sums = {name: sum_of(addend) for name, addend in addends.items()}
-    return pl.DataFrame({key: block[key].gather(member[present]) for key in keys} | sums)
+    return pl.DataFrame({key: block[key].gather(a_row_of[present]) for key in keys} | sums)
 
 
 def _codes(labels: pl.Series) -> Ints:
@@ -106,10 +101,11 @@ def _codes(labels: pl.Series) -> Ints:
     if labels.dtype == pl.String:
         labels = labels.cast(pl.Categorical(pl.Categories.random()))
     labels = labels.to_physical()
-    low, high = labels.min(), labels.max()
-    if not (isinstance(low, int) and isinstance(high, int) and 0 < high - low + 1 <= len(labels)):
-        distinct = labels.unique()
-        return labels.replace_strict(distinct, np.arange(len(distinct))).cast(pl.Int64).to_numpy()
-    # Integers that lie close together need no hash table.
-    wide = labels.cast(pl.Int64) if max(-low, high) < 2**63 else labels
-    return (wide - low).cast(pl.Int64).fill_null(high - low + 1).to_numpy()
+    if labels.dtype.is_integer() and labels.count():
+        low, high = cast(int, labels.min()), cast(int, labels.max())
+        # Integers that lie close together need no hash table, if they fit in 64 bits.
+        if high - low < len(labels) and max(-low, high) < 2**62:
+            codes: Ints = labels.cast(pl.Int64).fill_null(high + 1).to_numpy() - low
+            return codes
+    distinct = labels.unique()
+    return labels.replace_strict(distinct, np.arange(len(distinct))).cast(pl.Int64).to_numpy()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial, reduce
+from math import isfinite
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,7 @@ from clusterreport.engines.labels import WEIGHT, tidy_sums
 from clusterreport.engines.local.features import SALT
 from clusterreport.engines.local.group_sums import Addend, group_sums, merged
 from clusterreport.engines.protocol import PROBABILITY, Grouping, RowRequest, Term
+from clusterreport.parallel import one_ahead
 from clusterreport.sources.source import VALUE
 
 
@@ -20,43 +22,60 @@ def add_up(
     terms: Mapping[str, Term],
     draw: RowRequest | None,
 ) -> tuple[list[pl.DataFrame], pl.DataFrame]:
-    addends: dict[str, Addend] = {name: partial(_term_values, term) for name, term in terms.items()}
-    addends[WEIGHT] = _weights
     totals: dict[Grouping, list[pl.DataFrame]] = {grouping: [] for grouping in groupings}
     random, drawn = np.random.default_rng([draw.seed if draw else 0, SALT]), []
-    for batch in batches:
-        for grouping, so_far in totals.items():
-            so_far[:] = [merged([*so_far, group_sums(batch, grouping, addends)], grouping)]
+
+    def prepared(batch: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, Addend]]:
         if draw:
             drawn.append(_drawn(batch, draw, random))
+        return batch, _addends(terms, batch)
+
+    # NumPy adds up on one core, which leaves the others free to read the next batch.
+    for batch, addends in one_ahead(map(prepared, batches)):
+        for grouping, so_far in totals.items():
+            so_far[:] = [merged([*so_far, group_sums(batch, grouping, addends)], grouping)]
     sums = [tidy_sums(totals[grouping][0], grouping) for grouping in groupings]
     return sums, pl.concat(drawn or [pl.DataFrame()])
+
+
+def _addends(terms: Mapping[str, Term], batch: pl.DataFrame) -> dict[str, Addend]:
+    is_complete = {
+        name: _is_complete(batch[name]) for name in {term.column for term in terms.values()}
+    }
+    addends: dict[str, Addend] = {
+        name: partial(_term_values, term, is_complete[term.column]) for name, term in terms.items()
+    }
+    return addends | {WEIGHT: _weights}
+
+
+def _is_complete(column: pl.Series) -> bool:
+    """Return whether a column surely has no null, NaN or infinity. Its sum shows the last two."""
+    return not column.has_nulls() and (not column.dtype.is_float() or isfinite(column.sum()))
 
 
 def _weights(rows: pl.DataFrame) -> Floats | None:
     return rows[WEIGHT].to_numpy() if WEIGHT in rows else None
 
 
-def _term_values(term: Term, rows: pl.DataFrame) -> Floats | None:
+def _term_values(term: Term, is_complete: bool, rows: pl.DataFrame) -> Floats | None:
     """Return what each row adds to the sum of a term. A missing value adds 0."""
     column, weights = rows[term.column], _weights(rows)
     if term.event is not None:
         column = column == term.event
+    if not term.power and is_complete:
+        return weights
     if not term.power and not column.dtype.is_float():
-        if not column.has_nulls():
-            return weights
         return np.where(column.is_not_null().to_numpy(), 1.0 if weights is None else weights, 0.0)
 
     numbers = column.cast(pl.Float64).to_numpy()
-    # An infinite value must spoil its total, and not vanish from it.
-    is_usable = ~np.isnan(numbers) if term.column == VALUE else np.isfinite(numbers)
-    if term.shift:
-        numbers = numbers - term.shift
+    shifted = numbers - term.shift if term.shift else numbers
     values = weights
     for _ in range(term.power):
-        values = numbers if values is None else values * numbers
-    if is_usable.all():
+        values = shifted if values is None else values * shifted
+    if is_complete:
         return values
+    # An infinite value must spoil its total, and not vanish from it.
+    is_usable = ~np.isnan(numbers) if term.column == VALUE else np.isfinite(numbers)
     return np.where(is_usable, 1.0 if values is None else values, 0.0)
 
 
