@@ -56,7 +56,8 @@ def _score(partitions: Sequence[Partition], answer: FeatureAnswer) -> list[Measu
     members = [_members(one, pool, point_of, stands_for / items[point_of]) for one in partitions]
     # A wide sample takes much memory, and its matrix products already use every thread.
     each = map if points_at(np.arange(1)).is_wide else in_order
-    chosen = [np.flatnonzero(rows) for rows in samples]
+    # A slice takes all the points without copying them.
+    chosen = [slice(None) if rows.all() else np.flatnonzero(rows) for rows in samples]
     nears = list(each(lambda drawn: walks.nearest_neighbours(points_at(drawn)), chosen))
     walked = in_order(lambda index: _walk(members, samples[index], nears[index]), range(len(nears)))
     matches = np.array(list(walked)).T
@@ -74,7 +75,7 @@ def _score(partitions: Sequence[Partition], answer: FeatureAnswer) -> list[Measu
     return measures
 
 
-def _pooled_points(one: Partition, pool: Sample) -> tuple[Callable[[Ints], Points], Ints]:
+def _pooled_points(one: Partition, pool: Sample) -> tuple[Callable[[Ints | slice], Points], Ints]:
     """Return a function that gives the pool's different points by index, and each row's index."""
     if one.options.distance == "cosine":
         # Unit vectors are made only as they are needed, so that the pool is not held twice.

@@ -66,7 +66,8 @@ def scan_by_pages(files: Sequence[str], schema: pl.Schema) -> pl.LazyFrame:
         for file in files:
             with open_parquet(file) as opened:
                 rows = min(_ROWS, int(_BATCH_BYTES / (_row_bytes(opened, names) + 1)) + 1)
-                for batch in opened.iter_batches(rows, columns=names):
+                # With threads, PyArrow keeps more memory after the batches are freed.
+                for batch in opened.iter_batches(rows, columns=names, use_threads=False):
                     yield pl.DataFrame(batch).select(typed)
 
     def read(

@@ -8,6 +8,7 @@ from sklearn.metrics import pairwise_distances
 
 import clusterreport as cr
 from benchmarks.choosing import claims_groups, cloud, kmeans
+from clusterreport.metrics.numerics import one_cloud
 
 NO_GROUPS = "No distinct groups were found in this data."
 
@@ -84,6 +85,17 @@ def test_calling_the_border_noise_makes_no_groups():
 @pytest.mark.parametrize("kind", ["normal", "correlated"])
 def test_one_cloud_in_many_dimensions_has_no_groups(kind, distance):
     assert not claims_groups(cloud(kind, (300, 384), 0), distance=distance)
+
+
+@pytest.mark.parametrize("most_decomposed", [0, 512])
+def test_the_cloud_has_the_values_and_the_correlations_of_the_data(most_decomposed, monkeypatch):
+    monkeypatch.setattr(one_cloud, "_MOST_DECOMPOSED", most_decomposed)
+    random = np.random.default_rng(0)
+    points = np.exp(random.normal(size=(2000, 4)) @ random.normal(size=(4, 4)))
+    drawn = one_cloud._cloud_like(points, random)
+    assert (np.sort(drawn, axis=0) == np.sort(points, axis=0)).all()
+    assert (drawn == points).mean() < 0.01
+    assert np.corrcoef(np.log(drawn).T) == pytest.approx(np.corrcoef(np.log(points).T), abs=0.06)
 
 
 @pytest.mark.parametrize("shape", [(500, 5), (1000, 20)])

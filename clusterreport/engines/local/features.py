@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -116,7 +117,16 @@ def measure(
                 whole[column][: len(values)] += values
         for name, sample in part.samples.items():
             drawn[name].append(sample)
-    return FeatureAnswer(distances, linear, {name: s.whole() for name, s in drawn.items()})
+    samples = {name: growing.whole() for name, growing in drawn.items()}
+    return FeatureAnswer(distances, linear, _sharing_points(samples))
+
+
+def _sharing_points(samples: dict[str, Sample]) -> dict[str, Sample]:
+    """Let samples of the same rows hold them once. On a small table, most draw every row."""
+    for first, second in combinations(list(samples), 2):
+        if np.array_equal(samples[first].points, samples[second].points):
+            samples[second] = replace(samples[second], points=samples[first].points)
+    return samples
 
 
 def _measure_batch(space: Space, request: FeatureRequest, seed: int, batch: Batch) -> FeatureAnswer:
@@ -163,7 +173,7 @@ class _GrowingSample:
         self._pieces: list[Sample] = []
 
     def append(self, piece: Sample) -> None:
-        self._points.frombytes(piece.points.tobytes())
+        self._points.frombytes(piece.points.ravel().view(np.uint8).data)
         self._pieces.append(replace(piece, points=np.empty(0)))
 
     def whole(self) -> Sample:

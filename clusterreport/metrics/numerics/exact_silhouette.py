@@ -6,7 +6,7 @@ two guards: a row with a distance too short for float32 is redone in float64, an
 sampled rows in float64 disagrees, everything is.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -159,15 +159,14 @@ class _Triangle:
             self.indicators.append(indicator)
         self.scale = 1.0
         if dtype is np.float32:
-            centre = rows.points.mean(axis=0)
+            self.centre = rows.points.mean(axis=0)
             # A power of two, so that no unit of measurement overflows and no digit is lost.
             self.scale = 2.0 ** -int(np.frexp(np.ptp(rows.points, axis=0).max())[1])
+            self.right = list(in_order(lambda part: right_factor(self._centred(part)), self.blocks))
 
-            def factors(block: slice) -> tuple[NDArray[Any], NDArray[Any]]:
-                centred = ((rows.points[block] - centre) * self.scale).astype(dtype)
-                return left_factor(centred), right_factor(centred)
-
-            self.factors = list(in_order(factors, self.blocks))
+    def _centred(self, block: slice) -> NDArray[Any]:
+        centred: NDArray[Any] = (self.points[block] - self.centre) * self.scale
+        return centred.astype(self.dtype)
 
     def sums(self) -> Floats:
         sums = np.zeros((self.clusters, len(self.points)))
@@ -197,18 +196,25 @@ class _Triangle:
         block = self.blocks[index]
         own = np.zeros((self.clusters, block.stop - block.start))
         later = np.empty((len(self.present[index]), len(self.points)), self.dtype)
-        for other in range(index, len(self.blocks)):
-            tile = self._tile(index, other)
+        for other, tile in enumerate(self._tiles(index), index):
             own[self.present[other]] += self.indicators[other] @ tile.T
             later[:, self.blocks[other]] = self.indicators[index] @ tile
         return own, later
 
-    def _tile(self, index: int, other: int) -> NDArray[Any]:
-        first, second = self.blocks[index], self.blocks[other]
+    def _tiles(self, index: int) -> Iterator[NDArray[Any]]:
+        """Yield the distances from this block to itself, and to each later block."""
+        block = self.blocks[index]
         if self.dtype is np.float64:
-            return distances(self.points[first], self.points[second], self.distance)
-        left = self.factors[index][0]
-        tile: NDArray[Any] = left @ self.factors[other][1].T
+            for later in self.blocks[index:]:
+                yield distances(self.points[block], self.points[later], self.distance)
+        else:
+            left = left_factor(self._centred(block))
+            for other in range(index, len(self.blocks)):
+                yield self._quick_tile(left, index, other)
+
+    def _quick_tile(self, left: NDArray[Any], index: int, other: int) -> NDArray[Any]:
+        first, second = self.blocks[index], self.blocks[other]
+        tile: NDArray[Any] = left @ self.right[other].T
         if index == other:
             np.fill_diagonal(tile, np.inf)
         floor = _FLOAT32_TRUSTED * left[:, -2]

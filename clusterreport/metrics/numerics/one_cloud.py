@@ -17,6 +17,8 @@ _FAR_FEWER = 0.5
 """The clusters are distinct if under this share as many links leave them as leave the slices."""
 _ENOUGH_ROWS, _MOST_CLOUDS = 2_000, 5
 """One small cloud varies too much by chance, so several are drawn: up to 2,000 rows in all."""
+_MOST_DECOMPOSED = 512
+"""With more features than this, a cloud is drawn without finding the principal axes."""
 _VOTES, _KMEANS_ROUNDS, _KMEANS_TRIES = 3, 15, 3
 
 
@@ -85,8 +87,7 @@ def _cloud_like(coordinates: Floats, random: np.random.Generator) -> Floats:
     """
     # Sorting is several times quicker with each feature's values side by side.
     features = coordinates.T.copy()
-    spreads, axes = _principal_axes(_as_normal(features))
-    drawn = axes.T @ (random.normal(size=(len(coordinates), len(spreads))) * spreads).T
+    drawn = _correlated_like(_as_normal(features), random)
     for values, normal in zip(features, drawn, strict=True):
         values[normal.argsort()] = np.sort(values)
     return features.T.copy()
@@ -107,9 +108,19 @@ def _as_normal(features: Floats) -> Floats:
     return found
 
 
-def _principal_axes(features: Floats) -> tuple[Floats, Floats]:
+def _correlated_like(features: Floats, random: np.random.Generator) -> Floats:
+    """Return normal values of the same shape, (features, rows), and with the same correlations.
+
+    Each feature must have the mean 0. A randomly weighted sum of the table's rows then has those
+    correlations. Summing the principal axes instead takes fewer random numbers, but finding the
+    axes is slow when there are many features. The table is one sample, of 4,000 rows at most.
+    """
+    width, rows = features.shape
+    if width > _MOST_DECOMPOSED:
+        return features @ random.normal(size=(rows, rows))
     _, spreads, axes = np.linalg.svd(features.T, full_matrices=False)
-    return spreads, axes
+    mixed: Floats = axes.T @ (random.normal(size=(rows, len(spreads))) * spreads).T
+    return mixed
 
 
 def _kmeans(cloud: Floats, count: int, random: np.random.Generator) -> Ints:
