@@ -359,6 +359,14 @@ CASES = {
         8,
         megabytes=1500,
     ),
+    "lazy-unrelated": Case(
+        "100M rows, 8 unrelated clusterings, as a plain `LazyFrame`",
+        one(data.labels, 100 * M, 8, 50, "unrelated"),
+        lambda path: labelled(pl.scan_parquet(path), clusterings=8),
+        "the same, given the file's path",
+        partial(labelled, clusterings=8),
+        megabytes=1500,
+    ),
     "pairs": Case(
         "100 clusterings of 2,000 rows, all label metrics for the 4,950 pairs",
         one(data.sweep, 2000, 100),
@@ -391,7 +399,7 @@ CASES = {
     "silhouette-far-4": silhouette(40_000, 16, "far", 4, 12),
     "intrinsic-1m": intrinsic("1M x 16, 3 clusterings, all intrinsic metrics", M, 16, 3),
     "structure": Case(
-        "The same, for the cost of `structure` and the gaps",
+        "The same, for the cost of `structure` and its test for gaps between clusters",
         one(data.points, M, 16, "blobs"),
         partial(featured, clusterings=3),
         "all but `structure`",

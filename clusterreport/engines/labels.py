@@ -14,6 +14,7 @@ from clusterreport.spelling import as_option, label_text, leaves_calendar
 WEIGHT = "weight"
 """In a table of counts, the column that holds the number of items."""
 
+_MANY_CELLS = 2**16
 _FIT_INT64 = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32)
 
 
@@ -83,9 +84,23 @@ class Labels:
         return low - 1, by_offset
 
 
+def narrowed(rows: pl.DataFrame) -> pl.DataFrame:
+    """Return `rows` with integer labels in the narrowest types that hold them.
+
+    Several narrow keys group about twice as fast as wide ones.
+    """
+    return pl.DataFrame(
+        [c.shrink_dtype() if c.dtype.is_integer() and c.name != WEIGHT else c for c in rows]
+    )
+
+
 def regroup(counts: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
     """Return the sum of `WEIGHT` for each combination of `columns`, in any order."""
-    return counts.lazy().group_by(columns).agg(pl.col(WEIGHT).sum()).collect()
+    casts = []
+    if counts.height > _MANY_CELLS and len(columns) > 1:
+        casts = [pl.col(name).cast(counts[name].dtype) for name in columns]
+        counts = narrowed(counts.select(*columns, WEIGHT))
+    return counts.lazy().group_by(columns).agg(pl.col(WEIGHT).sum()).with_columns(casts).collect()
 
 
 def tidy_sums(sums: pl.DataFrame, grouping: Sequence[str]) -> pl.DataFrame:

@@ -24,11 +24,10 @@ def parts(source: Source, columns: Sequence[pl.Expr], size: int) -> Iterator[pl.
     Slices come first: in batches, Polars decodes ahead, by more the more threads it has.
     """
     query = source.frame.select(columns)
-    text = [name for name, dtype in query.collect_schema().items() if dtype in TEXT_TYPES]
     if not source.slices:
-        size = min(size, _STREAMED_BYTES // _row_bytes(query, text) or 1)
-        found = _regrouped(batches(query), size, text)
-    elif text:
+        yield from streamed_parts(batches(query), query.collect_schema(), size)
+        return
+    if text := _text_columns(query.collect_schema()):
         size = min(size, _MOST_SLICED_TEXTS)
         read = (part.select(columns).collect() for part in source.slices(size))
         found = (part for rows in read for part in _regrouped([rows], size, text))
@@ -38,10 +37,24 @@ def parts(source: Source, columns: Sequence[pl.Expr], size: int) -> Iterator[pl.
     yield from found
 
 
-def _row_bytes(query: pl.LazyFrame, text: Sequence[str]) -> int:
+def streamed_parts(
+    frames: Iterable[pl.DataFrame], schema: pl.Schema, size: int
+) -> Iterator[pl.LazyFrame]:
+    """Gather `frames` into at least one query. Each is limited to `size` rows, and in bytes."""
+    size = min(size, _STREAMED_BYTES // _row_bytes(schema) or 1)
+    found = _regrouped(frames, size, _text_columns(schema))
+    yield next(found, pl.LazyFrame(schema=schema))
+    yield from found
+
+
+def _text_columns(schema: pl.Schema) -> list[str]:
+    return [name for name, dtype in schema.items() if dtype in TEXT_TYPES]
+
+
+def _row_bytes(schema: pl.Schema) -> int:
     """Return the bytes that every row takes. Each text takes 16 besides its characters."""
-    nulls = query.clear(8).collect()
-    return max(int(nulls.estimated_size()) // 8 + 16 * len(text), 1)
+    nulls = pl.DataFrame(schema=schema).clear(8)
+    return max(int(nulls.estimated_size()) // 8 + 16 * len(_text_columns(schema)), 1)
 
 
 def _regrouped(
@@ -104,7 +117,8 @@ def batches(query: pl.LazyFrame) -> Iterator[pl.DataFrame]:
     stop = Event()
 
     def hand_over(batch: pl.DataFrame) -> bool:
-        items.put(batch.drop(_FILLER))
+        batch.drop_in_place(_FILLER)  # Unlike `drop`, this runs no query.
+        items.put(batch)
         return stop.is_set()
 
     def run() -> None:

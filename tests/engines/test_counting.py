@@ -54,6 +54,7 @@ def test_counts_equal_a_tally_of_the_rows(kind, joint_cells, way, weighted, monk
     monkeypatch.setattr(local, "_PART_VALUES", 800)
     monkeypatch.setattr(counting, "_MOST_JOINT_CELLS", joint_cells)
     monkeypatch.setattr(counting, "_CELLS_HELD", 50)
+    monkeypatch.setattr("clusterreport.engines.labels._MANY_CELLS", 100)
     random = np.random.default_rng(0)
     makers = [KINDS[kind], KINDS["small"], KINDS["rising"], KINDS["text"]]
     frame = pl.DataFrame(
@@ -226,3 +227,26 @@ def test_labels_that_outgrow_the_first_parts_width_stay_apart(spelling, joint_ce
     result = cr.evaluate(frame, truth="t", pred=["a", "b"], metrics="ari")
     assert result.score("ari", "a") == pytest.approx(adjusted_rand_score(given["t"], given["a"]))
     assert result.clusters.filter(clustering="a").height == len(set(given["a"]))
+
+
+@pytest.mark.parametrize("gathered_bytes", [1, 2000, 10**6])
+def test_parts_of_different_widths_are_counted_apart_as_a_tally_has_them(
+    gathered_bytes, monkeypatch
+):
+    """The labels need 8 bits in the first parts, and 64 in the last. Some parts have none."""
+    monkeypatch.setattr(local, "_PART_VALUES", 300)
+    monkeypatch.setattr(counting, "_MOST_JOINT_CELLS", 1)
+    monkeypatch.setattr(counting, "_GATHERED_BYTES", gathered_bytes)
+    rows = range(1200)
+    frame = pl.DataFrame(
+        {
+            "a": [-(2 ** (row // 20)) - row % 2 for row in rows],
+            "b": pl.Series([2 ** (row // 19) + row % 3 for row in rows], dtype=pl.UInt64),
+            "c": [None if 400 <= row < 700 else row % 5 for row in rows],
+        }
+    )
+    engine = local.LocalEngine(open_source(frame, Columns(pred=tuple(frame.columns)), Reading()))
+    pairs = list(combinations(engine.columns.labels, 2))
+    for table, names in zip(engine.counts(pairs), combinations("abc", 2), strict=True):
+        assert {(a, b): n for a, b, n in table.rows()} == Counter(frame[names].rows())
+        assert table.dtypes[:2] == frame[names].dtypes

@@ -10,13 +10,14 @@ from itertools import chain
 import polars as pl
 
 from clusterreport.engines import refusals
-from clusterreport.engines.labels import WEIGHT, regroup
+from clusterreport.engines.labels import WEIGHT, narrowed, regroup
 from clusterreport.engines.protocol import Grouping
 from clusterreport.sources.source import Source
 
 _MOST_JOINT_CELLS = 2**19
 _CELLS_HELD = 2**19
 _FIRST_ROWS = 2**16
+_GATHERED_BYTES = 2**26
 
 
 class _Tally:
@@ -81,47 +82,75 @@ class _Tally:
 def count(
     parts: Iterator[pl.LazyFrame],
     groupings: Sequence[Grouping],
-    weight: pl.Expr | None,
     advance: Callable[[int], None],
     source: Source,
 ) -> list[pl.DataFrame]:
-    """Return tables that cover `groupings`, from at least one part, with each row's `weight` or 1.
+    """Return tables that cover `groupings`, from at least one part. A row counts 1 or its `WEIGHT`.
 
     `advance` is told the rows of each part.
     """
     joint = tuple(dict.fromkeys(column for grouping in groupings for column in grouping))
+    if any(column in source.columns.slicers for column in joint):
+        # A small first part lets us refuse at once a `by` column that has too many values.
+        first = next(parts)
+        parts = chain([first.head(_FIRST_ROWS), first.slice(_FIRST_ROWS)], parts)
     separable = all(len(grouping) < len(joint) for grouping in groupings)
     # Each table that is derived from the joint one takes a step for each of its cells.
     most = min(_MOST_JOINT_CELLS, refusals.MAX_CELLS // len(groupings))
-    sums = {"rows": pl.len().cast(pl.Int64)} | ({} if weight is None else {WEIGHT: weight.sum()})
+
     tally = _Tally([joint], source)
-    if any(column in source.columns.slicers for column in joint):
-        # An id that was named as `by` shows in the first few rows.
-        first = next(parts)
-        parts = chain([first.head(_FIRST_ROWS), first.slice(_FIRST_ROWS)], parts)
-
-    def counted(rows: pl.LazyFrame) -> tuple[pl.DataFrame, Iterator[pl.DataFrame]]:
-        """Return the first grouping's counts, and those of the others as they are asked for."""
-        rows = rows.collect().lazy() if len(tally.pieces) > 1 else rows
-        each = (rows.group_by(grouping).agg(**sums).collect() for grouping in tally.pieces)
-        return next(each), each
-
     narrow: list[pl.Expr] = []
     for index, part in enumerate(parts):
+        types = part.collect_schema()
         try:
-            found, others = counted(part.with_columns(narrow))
-        except pl.exceptions.InvalidOperationError:
-            (found, others), narrow = counted(part), []
-        schema = part.collect_schema()
-        for grouping, piece in zip(tally.pieces, chain([found], others), strict=True):
-            piece = piece.cast({column: schema[column] for column in grouping})
-            tally.add(grouping, piece.select(*grouping, pl.last().alias(WEIGHT)))
-        advance(int(found["rows"].sum()))
-        if separable and max(map(len, tally.pieces.get(joint, [])), default=0) > most:
-            tally, narrow = tally.apart(groupings), _narrowing(found.select(joint), in_memory=True)
-        elif not index:
-            narrow = _narrowing(found.select(joint), in_memory=source.slices is None)
+            found, rows = _counted(part.with_columns(narrow), joint, types)
+        except pl.exceptions.InvalidOperationError:  # A label is too large for its narrow type.
+            (found, rows), narrow = _counted(part, joint, types), []
+        tally.add(joint, found)
+        advance(rows)
+        if separable and max(map(len, tally.pieces[joint])) > most:
+            break
+        if not index:
+            is_streamed = source.slices is None  # The parts of a stream have been read already.
+            narrow = _narrowing(found.select(joint), in_memory=is_streamed)
+    else:
+        return tally.tables()
+
+    del part, found  # Each may be as large as all that is held from here on.
+    tally = tally.apart(groupings)
+    for gathered in _gathered(parts):
+        for grouping in groupings:
+            found, _ = _counted(gathered.lazy(), grouping, types)
+            tally.add(grouping, found)
+        advance(gathered.height)
     return tally.tables()
+
+
+def _counted(rows: pl.LazyFrame, grouping: Grouping, types: pl.Schema) -> tuple[pl.DataFrame, int]:
+    """Return the counts of `grouping`, with labels of the given `types`, and the number of rows."""
+    sums = {"rows": pl.len().cast(pl.Int64)}
+    if WEIGHT in types:
+        sums[WEIGHT] = pl.col(WEIGHT).sum()
+    found = rows.group_by(grouping).agg(**sums).collect()
+    labels = (pl.col(column).cast(types[column]) for column in grouping)
+    items = pl.col(WEIGHT if WEIGHT in types else "rows").alias(WEIGHT)
+    return found.select(*labels, items), int(found["rows"].sum())
+
+
+def _gathered(parts: Iterator[pl.LazyFrame]) -> Iterator[pl.DataFrame]:
+    """Yield the rows of `parts` in fewer, larger frames, with integers in their narrowest types.
+
+    Starting a group-by takes as long as counting half a million rows, and each grouping starts
+    one for every frame.
+    """
+    held: list[pl.DataFrame] = []
+    for part in parts:
+        held.append(narrowed(part.collect()))
+        if sum(rows.estimated_size() for rows in held) >= _GATHERED_BYTES:
+            yield pl.concat(held, how="vertical_relaxed")
+            held = []
+    if held:
+        yield pl.concat(held, how="vertical_relaxed")
 
 
 def _narrowing(labels: pl.DataFrame, in_memory: bool) -> list[pl.Expr]:

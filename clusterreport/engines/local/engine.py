@@ -11,7 +11,7 @@ import polars as pl
 from clusterreport.engines import refusals
 from clusterreport.engines.features import FeatureAnswer, FeatureRequest, Moments, Space
 from clusterreport.engines.labels import WEIGHT, Labels
-from clusterreport.engines.local import features
+from clusterreport.engines.local import features, packing
 from clusterreport.engines.local.counting import count
 from clusterreport.engines.local.group_sums import merged, order_free_sum
 from clusterreport.engines.local.joining import joined
@@ -65,9 +65,13 @@ class LocalEngine:
             text = [column for column in used if schema[column] == pl.String]
             coded = pl.DataFrame(schema={c: pl.Categorical(pl.Categories.random()) for c in text})
             columns = [pl.col(c).cast(coded[c].dtype).to_physical() for c in text]
-            rows = self._parts([*columns, *map(pl.col, used.difference(text)), *self._weight()])
-            weight = pl.col(WEIGHT) if self._weight() else None
-            tables = count(rows, groupings, weight, advance, self._source)
+            columns += [*map(pl.col, used.difference(text)), *self._weight()]
+            query = self._source.frame.select(columns)
+            if self._source.slices or not packing.can_pack(query):
+                tables = count(self._parts(columns), groupings, advance, self._source)
+            else:
+                fewer_rows = packing.partly_counted(query, advance)
+                tables = count(fewer_rows, groupings, lambda _: None, self._source)
             if tables[0][WEIGHT].sum() >= refusals.MAX_ITEMS:
                 raise self._fault_in_counts()
         return [
