@@ -78,9 +78,9 @@ def table_writer(path: PathLike) -> Callable[[Batches, Path], object]:
     )
 
 
-def check_outputs(paths: Iterable[PathLike], inputs: Iterable[Path] = ()) -> None:
+def check_outputs(paths: Iterable[PathLike], inputs: Iterable[PathLike] = ()) -> None:
     """Refuse a path that can't be written, is an input, or is given twice."""
-    read = {_identity(path) for path in inputs}
+    read = {_identity(Path(path)) for path in inputs}
     seen = set()
     for given in paths:
         path = _target(given)

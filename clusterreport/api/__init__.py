@@ -156,8 +156,10 @@ def evaluate(
     options = EvaluateOptions.parse({name: given[name] for name in EvaluateOptions.model_fields})
     if not options.pred:
         raise missing_pred(data, options)
-    result, records, _ = run_evaluation(data, options)
-    return Evaluation(result, (*input_files(data), *input_files(truth_data)), records)
+    result, records, tables = run_evaluation(data, options)
+    # Listing thousands of files for a second time can take a fifth of the run.
+    read = tables.engine.origin.local_files or input_files(data)
+    return Evaluation(result, (*read, *input_files(truth_data)), records)
 
 
 def compare(

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
 import polars as pl
@@ -30,7 +29,7 @@ _OPEN = ("_records", "_joined")
 class Facade(Generic[Kind]):
     """What the results of `evaluate` and `compare` have in common."""
 
-    def __init__(self, result: Kind, inputs: Iterable[Path] = ()) -> None:
+    def __init__(self, result: Kind, inputs: Iterable[PathLike] = ()) -> None:
         self._result: Kind = result
         self._inputs = tuple(inputs)
 
@@ -169,7 +168,10 @@ class Evaluation(Facade[EvaluationResult]):
     """What `evaluate` and `run` return. In a notebook, it displays as its report."""
 
     def __init__(
-        self, result: EvaluationResult, inputs: Iterable[Path] = (), records: Records | None = None
+        self,
+        result: EvaluationResult,
+        inputs: Iterable[PathLike] = (),
+        records: Records | None = None,
     ) -> None:
         super().__init__(result, inputs)
         self._records = records
@@ -246,7 +248,7 @@ class Comparison(Facade[ComparisonResult]):
     def __init__(
         self,
         result: ComparisonResult,
-        inputs: Iterable[Path] = (),
+        inputs: Iterable[PathLike] = (),
         joined: JoinedExports | None = None,
     ) -> None:
         super().__init__(result, inputs)

@@ -67,6 +67,7 @@ def open_files(paths: Sequence[str], reading: Reading, wanted: Sequence[str]) ->
     """Return the files as one table. The `wanted` column names help to find a header."""
     files, skipped, delta_root = list_files(*paths)
     location = storable(redact(paths[0])) + (f" and {len(paths) - 1:,} more" if paths[1:] else "")
+    local_files = tuple(file for file in files if not is_url(file))
     kind = DELTA
     if not delta_root:
         notes = _notes(files, location, named=paths)
@@ -79,6 +80,7 @@ def open_files(paths: Sequence[str], reading: Reading, wanted: Sequence[str]) ->
         format=kind,
         files=len(files),
         skipped=tallied(skipped),
+        local_files=local_files,
     )
     _check_options(reading, origin, is_local=not any(map(is_url, files)))
     if delta_root:

@@ -3,8 +3,9 @@
 import glob
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -71,6 +72,7 @@ def list_files(*paths: str) -> Listing:
     files: dict[str, str] = {}
     skipped: dict[str, Skipped] = {}
     named: list[str] = []
+    real_folder = cache(os.path.realpath)
     for path in map(_local, paths):
         with reading_from(path):
             found = (_find_remote if cloud.is_url(path) else _find_local)(path, folders)
@@ -86,7 +88,7 @@ def list_files(*paths: str) -> Listing:
                 own = [file for file in found.files if file not in skipped]
         if not own:
             raise _no_data(path, skipped.values())
-        files |= {file if cloud.is_url(file) else os.path.realpath(file): file for file in own}
+        files |= {_resolved(file, real_folder): file for file in own}
     # A shell turns a glob into its files. One file alone is meant, wherever it lies.
     if named and paths[1:]:
         with reading_from(named[0]):
@@ -100,6 +102,16 @@ def list_files(*paths: str) -> Listing:
         if not is_reachable(key := url.split("/", 3)[-1]):
             raise InputError(f"Can't read {redact(url)}: {unreachable(key)}.")
     return Listing(kept, list(skipped.values()))
+
+
+def _resolved(file: str, real_folder: Callable[[str], str]) -> str:
+    """Return a file's path without links. Those in its folder are followed once for all files."""
+    if cloud.is_url(file):
+        return file
+    if os.path.islink(file):  # noqa: PTH114 (making thousands of paths is slow)
+        return os.path.realpath(file)
+    folder, name = os.path.split(file)
+    return real_folder(folder).rstrip(os.sep) + os.sep + name
 
 
 def _is_delta(found: _Found, folders: Folders) -> bool:

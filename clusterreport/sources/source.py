@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -150,6 +150,8 @@ class Origin:
     files: int = 0
     skipped: tuple[Skipped, ...] = ()
     dialect: str | None = None
+    local_files: tuple[str, ...] = field(default=(), repr=False)
+    """What the given paths led to on this disk. No output may replace one of these files."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,8 +3,10 @@
 import json
 from itertools import count
 
+import polars as pl
 import pytest
 
+import clusterreport as cr
 from tests.sources.reading import opened, read, refusal, write
 from tests.sources.test_cloud import put, store  # noqa: F401
 
@@ -106,3 +108,12 @@ def test_only_what_could_hold_data_is_warned_of(export):
     assert not warned(export(files))
     more = {"_temporary/0/part": 2, ".old/0.parquet": 3, "_2.parquet": 4, "more.json": '{"a": 1}'}
     assert warned(export(files | more)) == {"hidden": 3, "other_format": 1}
+
+
+def test_a_file_that_links_lead_to_is_read_once(tmp_path):
+    (tmp_path / "real").mkdir()
+    pl.DataFrame({"p": [0, 1, 1]}).write_parquet(tmp_path / "real/a.parquet")
+    (tmp_path / "real/b.parquet").symlink_to(tmp_path / "real/a.parquet")
+    (tmp_path / "linked").symlink_to(tmp_path / "real")
+    paths = [tmp_path / "real", tmp_path / "linked", tmp_path / "linked/../real/a.parquet"]
+    assert cr.evaluate(paths, pred="p").verdict.rows == 3
