@@ -274,3 +274,14 @@ def test_one_limit_that_is_enough_gets_no_company_from_idle_columns(seed):
     frame = pl.DataFrame(points, [f"x{n}" for n in range(130)]).with_columns(p=pl.col("x77") > 0.5)
     found = cr.evaluate(frame, pred="p", describe="x*").clusters
     assert set(found["rule"]) == {"x77 > 0.5", "x77 <= 0.5"}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("infinity", [np.inf, -np.inf])
+def test_a_cluster_of_infinite_ratios_gets_a_rule_that_selects_it(infinity):
+    labels = np.arange(600) % 3
+    ratios = np.where(labels == 0, infinity, labels + np.random.default_rng(0).random(600) / 2)
+    frame = pl.DataFrame({"p": labels, "ratio": ratios})
+    clusters = cr.evaluate(frame, pred="p", describe="ratio").clusters
+    rule = clusters.filter(cluster="0")["rule"].item()
+    assert frame.sql(f"SELECT p FROM self WHERE {rule}")["p"].to_list() == [0] * 200

@@ -1,20 +1,24 @@
 """Finds a short SQL rule for each cluster, such as `orders > 5 AND tier = 'pro'`.
 
 A rule is fitted to one half of a sample, and its precision and recall are measured on the other.
-Each column's values are put in a few bins, so that all its conditions can be scored at once.
 """
 
 from collections.abc import Mapping, Sequence
-from decimal import Decimal
-from itertools import combinations
 from math import ceil, floor, log10
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from clusterreport.engines import Bools, Floats, Ints
-from clusterreport.evaluation.segments.sample import RowSample, by_values, without_nan
+from clusterreport.evaluation.segments.rule_conditions import (
+    BINS,
+    BinnedColumn,
+    Condition,
+    binned_categories,
+    binned_numbers,
+)
+from clusterreport.evaluation.segments.rule_text import as_sql
+from clusterreport.evaluation.segments.sample import RowSample, by_values
 from clusterreport.sources.sql.dialects import SqlDialect
 
 POOREST = 0.6
@@ -29,10 +33,6 @@ A later condition can raise precision but can't win back recall, so recall weigh
 """
 _PROMISING = 12
 """A rule is sought among this many columns: those that best single out the cluster on their own."""
-_BINS = 32
-"""The number of bins for each column. The last one holds the missing values."""
-_GROUPED_LEVELS = 6
-"""A condition that lists several levels chooses them from this many of the most common."""
 _WORTH_A_CONDITION = 0.01
 """A condition is kept only if it raises the F1 score by this much."""
 _WORTH_A_DIGIT = 0.005
@@ -65,50 +65,6 @@ class RuleColumn(NamedTuple):
     nulls: Sequence[float] = ()
 
 
-class _Condition(NamedTuple):
-    """A test of one column. A missing value never passes it.
-
-    Attributes:
-        column: The index of the column.
-        above: For a number, True means `> limit` and False means `<= limit`. For a category, True
-            means `IN levels` and False means `NOT IN levels`.
-        limit: The threshold, for a number.
-        levels: Indexes into the column's `levels`, for a category. It is empty for a number.
-    """
-
-    column: int
-    above: bool
-    limit: float = 0.0
-    levels: tuple[int, ...] = ()
-
-
-class _Column(NamedTuple):
-    """A sampled column, with all the conditions that a rule could put on it.
-
-    Attributes:
-        name: The user's name for the column.
-        values: Each row's number or, for a category, its bin. A null is NaN.
-        levels: The levels of a category that a rule may name, or None for a column of numbers.
-        bins: Each row's bin, from 0 to `_BINS - 1`. A named level's bin is its index in `levels`.
-        conditions: The conditions to choose from.
-        selects: Whether each condition selects each bin, with shape (conditions, bins).
-        has_nan: Whether the column holds NaN. A SQL engine puts NaN above all numbers, but `where`
-            on a file doesn't. So a rule excludes NaN explicitly, to select the same rows in both.
-        nulls: As in `RuleColumn`.
-        has_lookalikes: Whether a collation might take two of the column's texts for equal.
-    """
-
-    name: str
-    values: Floats
-    levels: list[Any] | None
-    bins: Ints
-    conditions: list[_Condition]
-    selects: Bools
-    has_nan: bool = False
-    nulls: Sequence[float] = ()
-    has_lookalikes: bool = False
-
-
 class RuleFinder:
     """Finds rules over some columns of a sample, for any of its clusterings.
 
@@ -130,13 +86,13 @@ class RuleFinder:
     ) -> None:
         self._dialect = dialect
         self._sample = sample = by_values(sample, list(columns))
-        self._columns: list[_Column] = []
+        self._columns: list[BinnedColumn] = []
         for index, (source_column, (name, is_amount, nulls)) in enumerate(columns.items()):
             values = sample.values[source_column]
             if is_amount:
-                column = _number(index, name, values)
+                column = binned_numbers(index, name, values)
             else:
-                column = _category(index, name, values, sample.drawn, fewest)
+                column = binned_categories(index, name, values, sample.drawn, fewest)
             self._columns.append(column._replace(nulls=nulls))
 
         # A row of the sample may hold several equal items, and each is held out or not on its own.
@@ -151,7 +107,7 @@ class RuleFinder:
         self._labelled_weight: dict[str, Floats] = {}
         # Every column's `selects`, padded with zeros to the shape (columns, conditions, bins).
         most = max(len(column.conditions) for column in self._columns)
-        self._selects = np.zeros((len(self._columns), max(most, 1), _BINS))
+        self._selects = np.zeros((len(self._columns), max(most, 1), BINS))
         for selects, column in zip(self._selects, self._columns, strict=True):
             selects[: len(column.selects)] = column.selects
 
@@ -183,7 +139,10 @@ class RuleFinder:
         if min(precision, recall) < POOREST or 2 * precision < 1 + chance:
             return None
         conditions.sort(key=lambda condition: (condition.column, not condition.above))
-        sql = " AND ".join(map(self._sql, conditions))
+        sql = " AND ".join(
+            as_sql(condition, self._columns[condition.column], self._dialect)
+            for condition in conditions
+        )
         return SqlRule(sql, min(precision, 1.0), min(recall, 1.0))
 
     def _promising_columns(self, label_column: str, inside: Bools, rows: Bools) -> Ints:
@@ -197,7 +156,7 @@ class RuleFinder:
         best_first = np.argsort(-scores.max(axis=1).round(12), kind="stable")
         return np.sort(best_first[:_PROMISING])
 
-    def _fit_conditions(self, inside: Bools, rows: Bools, columns: Ints) -> list[_Condition]:
+    def _fit_conditions(self, inside: Bools, rows: Bools, columns: Ints) -> list[Condition]:
         """Return up to three conditions on `columns` that pick the cluster out from `rows`.
 
         `inside` marks the cluster's rows. Here and in the methods below, `hits` is the fitting
@@ -206,13 +165,13 @@ class RuleFinder:
         hits = self._fit * inside
         size = self._fit[inside].sum()
 
-        def f1(conditions: Sequence[_Condition]) -> float:
+        def f1(conditions: Sequence[Condition]) -> float:
             met = self._met(conditions, rows)
             return float(2 * (hits @ met) / (self._fit @ met + size))
 
-        chosen: list[_Condition] = []
+        chosen: list[Condition] = []
 
-        def without(index: int) -> list[_Condition]:
+        def without(index: int) -> list[Condition]:
             return chosen[:index] + chosen[index + 1 :]
 
         # Add the best condition, one at a time. Give up if the result is far from good enough.
@@ -247,12 +206,12 @@ class RuleFinder:
         index = np.flatnonzero(rows)
         weights = self._fit[index]
         counts = np.array(
-            [np.bincount(bins, weights, _BINS) for bins in self._bins[columns].take(index, 1)]
+            [np.bincount(bins, weights, BINS) for bins in self._bins[columns].take(index, 1)]
         )
         selected: Floats = (self._selects[columns] @ counts[:, :, None])[:, :, 0]
         return selected
 
-    def _best(self, hits: Floats, rows: Bools, size: float, columns: Ints) -> _Condition | None:
+    def _best(self, hits: Floats, rows: Bools, size: float, columns: Ints) -> Condition | None:
         """Return the condition with the best F-score on `rows`, or None if every score is 0.
 
         Passing a multiple of the cluster's size as `size` gives recall that much more weight.
@@ -263,10 +222,10 @@ class RuleFinder:
         position, index = np.unravel_index(scores.argmax(), scores.shape)
         if not scores[position, index]:
             return None
-        column: _Column = self._columns[columns[position]]
+        column: BinnedColumn = self._columns[columns[position]]
         return column.conditions[index]
 
-    def _rounded(self, condition: _Condition, hits: Floats, rows: Bools, size: float) -> _Condition:
+    def _rounded(self, condition: Condition, hits: Floats, rows: Bools, size: float) -> Condition:
         """Return the condition with the roundest limit that is nearly as good as the best."""
         values = self._columns[condition.column].values
         order = np.flatnonzero(rows & ~np.isnan(values))
@@ -306,124 +265,8 @@ class RuleFinder:
                         return condition._replace(limit=limit)
         return condition._replace(limit=low)
 
-    def _met(self, conditions: Sequence[_Condition], rows: Bools) -> Bools:
+    def _met(self, conditions: Sequence[Condition], rows: Bools) -> Bools:
         """Return which of `rows` meet all the conditions."""
-        for column, above, limit, levels in conditions:
-            values = self._columns[column].values
-            holds = np.isin(values, levels) if levels else values > limit
-            if not above:
-                holds = ~holds & ~np.isnan(values)
-            rows = rows & holds
+        for condition in conditions:
+            rows = rows & self._columns[condition.column].meets(condition)
         return rows
-
-    def _sql(self, condition: _Condition) -> str:
-        column = self._columns[condition.column]
-        name = self._dialect.name(column.name)
-        not_nan = f" AND {name} < 1e308" if column.has_nan else ""
-        if column.levels is not None:
-            levels = [*map(self._literal, sorted(column.levels[i] for i in condition.levels))]
-            if column.has_lookalikes and (as_bytes := self._dialect.text_bytes):
-                name, *levels = map(as_bytes.format, [name, *levels])
-            if condition.above:
-                return _among(name, levels)
-            return _not_among(name, [*levels, *map(self._literal, column.nulls)]) + not_nan
-        selected = column.values[self._met([condition], np.ones(len(column.values), bool))]
-        # For a count, "= 0" reads better than "<= 0". If the condition selects just one whole
-        # number in the sample, the two forms have the same precision and recall.
-        if np.ptp(selected) == 0 and selected[0].is_integer():
-            return f"{name} = {self._literal(selected[0])}"
-        sql = f"{name} {'>' if condition.above else '<='} {self._literal(condition.limit)}"
-        if nulls := [null for null in column.nulls if (null > condition.limit) == condition.above]:
-            sql += " AND " + _not_among(name, [*map(self._literal, nulls)])
-        return sql + not_nan if condition.above else sql
-
-    def _literal(self, value: Any) -> str:
-        """Return a boolean, a string or a number as SQL."""
-        if isinstance(value, bool):
-            return self._dialect.boolean(value)
-        if isinstance(value, str):
-            return self._dialect.string(value)
-        if isinstance(value, int | Decimal):
-            return format(Decimal(value), "f")
-        if value == 0 or 1e-9 < abs(value) < 1e15:
-            # Adding 0.0 turns -0.0 into 0.0.
-            return np.format_float_positional(value + 0.0, trim="-")
-        return repr(float(value))
-
-
-def _among(name: str, literals: Sequence[str]) -> str:
-    return f"{name} IN ({', '.join(literals)})" if len(literals) > 1 else f"{name} = {literals[0]}"
-
-
-def _not_among(name: str, literals: Sequence[str]) -> str:
-    if len(literals) > 1:
-        return f"{name} NOT IN ({', '.join(literals)})"
-    return f"{name} <> {literals[0]}"
-
-
-def _number(index: int, name: str, series: pl.Series) -> _Column:
-    """Bin a column of numbers, with the conditions `>` and `<=` at the upper edge of each bin.
-
-    The edges are the distinct values if those are few enough, and otherwise quantiles.
-    """
-    values = series.cast(pl.Float64).to_numpy()
-    has_nan = bool(series.cast(pl.Float64).is_nan().any())
-    if has_nan:
-        # The "< 1e308" that keeps NaN out of a rule keeps infinity out too.
-        values = np.where(values == np.inf, np.nan, values)
-    finite = np.sort(values[np.isfinite(values)])
-    edges = np.unique(finite)
-    if len(edges) > _BINS - 2:
-        edges = np.unique(finite[np.arange(1, _BINS - 1) * len(finite) // (_BINS - 1)])
-    bins = np.where(np.isnan(values), _BINS - 1, np.searchsorted(edges, values))
-    conditions = [
-        _Condition(index, above, edge) for above in (True, False) for edge in edges.tolist()
-    ]
-    up_to = np.arange(_BINS) <= np.arange(len(edges))[:, None]
-    not_missing = np.arange(_BINS) < _BINS - 1
-    selects = np.vstack([~up_to & not_missing, up_to])
-    return _Column(name, values, None, bins, conditions, selects, has_nan)
-
-
-def _category(index: int, name: str, series: pl.Series, drawn: Floats, fewest: int) -> _Column:
-    """Bin a column of categories, with the conditions `IN` and `NOT IN` for one to three levels.
-
-    Each common level has a bin of its own. All other levels share the bin before the last.
-    """
-    has_nan = series.dtype.is_float() and bool(series.is_nan().any())
-    series = without_nan(series)
-    counts = pl.DataFrame({"level": series, "rows": drawn}).drop_nulls().group_by("level").sum()
-    common = counts.filter(pl.col("rows") >= fewest).sort("rows", "level", descending=[True, False])
-    levels = common["level"].head(_BINS - 2).to_list()
-    bins = np.where(series.is_null().to_numpy(), _BINS - 1, _BINS - 2)
-    for position, level in enumerate(levels):
-        bins[series.eq_missing(level).to_numpy()] = position
-    level_sets: list[tuple[int, ...]] = [(position,) for position in range(len(levels))]
-    most_common = range(min(len(levels), _GROUPED_LEVELS))
-    for size in (2, 3):
-        level_sets += combinations(most_common, size)
-    conditions = [
-        _Condition(index, among, levels=level_set)
-        for level_set in level_sets
-        for among in (True, False)
-    ]
-    # The first of several equally good conditions is chosen, so the simplest come first.
-    conditions.sort(key=lambda condition: (len(condition.levels), not condition.above))
-    selects = np.zeros((len(conditions), _BINS), bool)
-    for row, condition in zip(selects, conditions, strict=True):
-        row[:-1] = np.isin(np.arange(_BINS - 1), condition.levels) == condition.above
-    values = np.where(bins == _BINS - 1, np.nan, bins)
-    alike = _has_lookalikes(counts["level"])
-    return _Column(name, values, levels, bins, conditions, selects, has_nan, has_lookalikes=alike)
-
-
-def _has_lookalikes(levels: pl.Series) -> bool:
-    """Return whether a collation might take two of these distinct levels for equal.
-
-    Collations ignore case and trailing spaces. They disagree about every character that is not
-    printable ASCII, so a level with one may equal any other.
-    """
-    if levels.dtype != pl.String:
-        return False
-    folded = levels.str.to_lowercase().str.strip_chars_end(" ")
-    return bool(folded.is_duplicated().any() or levels.str.contains("[^ -~]").any())
