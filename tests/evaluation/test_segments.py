@@ -285,3 +285,18 @@ def test_a_cluster_of_infinite_ratios_gets_a_rule_that_selects_it(infinity):
     clusters = cr.evaluate(frame, pred="p", describe="ratio").clusters
     rule = clusters.filter(cluster="0")["rule"].item()
     assert frame.sql(f"SELECT p FROM self WHERE {rule}")["p"].to_list() == [0] * 200
+
+
+@pytest.mark.parametrize(
+    ("odd", "is_selected"),
+    [([np.inf, -np.inf], True), ([-np.inf, np.nan], True), ([np.inf, np.nan], False)],
+)
+def test_the_recall_of_a_rule_on_codes_counts_the_infinities_that_it_selects(odd, is_selected):
+    codes = np.tile([1.0] * 10 + [2, 3, 4, 5, 6, 7, 8, 9, odd[0], odd[0]], 200)
+    codes[0] = odd[1]
+    frame = pl.DataFrame({"p": np.arange(len(codes)) // 10 % 2, "code": codes})
+    clusters = cr.evaluate(frame, pred="p", describe="code", categories="code").clusters
+    rule, recall = clusters.filter(cluster="1").select("rule", "rule_recall").row(0)
+    found = frame.sql(f"SELECT p FROM self WHERE {rule}")["p"].sum() / 2000
+    assert found == (1 if is_selected else 0.8)
+    assert recall == pytest.approx(found, abs=0.03)

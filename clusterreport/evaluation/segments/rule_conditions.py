@@ -74,11 +74,8 @@ def binned_numbers(index: int, name: str, series: pl.Series) -> BinnedColumn:
 
     The edges are the distinct values if those are few enough, and otherwise quantiles.
     """
-    values = series.cast(pl.Float64).to_numpy()
-    has_nan = bool(series.cast(pl.Float64).is_nan().any())
-    if has_nan:
-        # The "< 1e308" that keeps NaN out of a rule keeps infinity out too.
-        values = np.where(values == np.inf, np.nan, values)
+    series, has_nan = _selectable(series.cast(pl.Float64))
+    values = series.to_numpy()
     finite = np.sort(values[np.isfinite(values)])
     edges = np.unique(finite)
     if len(edges) > BINS - 2:
@@ -101,9 +98,10 @@ def binned_categories(
     Each common level has a bin of its own. All other levels share the bin before the last.
     `drawn` is the number of items that each row holds. A level is common from `fewest` items on.
     """
-    has_nan = series.dtype.is_float() and bool(series.is_nan().any())
-    series = without_nan(series)
-    counts = pl.DataFrame({"level": series, "rows": drawn}).drop_nulls().group_by("level").sum()
+    series, has_nan = _selectable(series)
+    # SQL has no literal for infinity, so a rule can't name it. But `NOT IN` does select it.
+    nameable = pl.DataFrame({"level": without_nan(series), "rows": drawn}).drop_nulls()
+    counts = nameable.group_by("level").sum()
     common = counts.filter(pl.col("rows") >= fewest).sort("rows", "level", descending=[True, False])
     levels = common["level"].head(BINS - 2).to_list()
     bins = np.where(series.is_null().to_numpy(), BINS - 1, BINS - 2)
@@ -128,6 +126,14 @@ def binned_categories(
     return BinnedColumn(
         name, values, levels, bins, conditions, selects, has_nan, has_lookalikes=alike
     )
+
+
+def _selectable(series: pl.Series) -> tuple[pl.Series, bool]:
+    """Return a column with null for the values that no rule selects, and whether it has NaN."""
+    if not series.dtype.is_float() or not series.is_nan().any():
+        return series, False
+    # The "< 1e308" that keeps NaN out of a rule keeps infinity out too.
+    return series.replace([np.nan, np.inf], None), True
 
 
 def _has_lookalikes(levels: pl.Series) -> bool:
