@@ -15,9 +15,9 @@ from clusterreport.options import Reading
 from clusterreport.sources import header as headers
 from clusterreport.sources.dialect import REMEDY, Dialect, dialect_of, swallowed
 from clusterreport.sources.names import find
-from clusterreport.sources.rows import above_header, refuse_totals, trimmed_rows
+from clusterreport.sources.rows import RowReader, above_header, refuse_totals
 from clusterreport.sources.source import Skipped
-from clusterreport.sources.spool import TextReader, not_text, open_bytes, open_text
+from clusterreport.sources.spool import not_text, open_bytes, open_text
 from clusterreport.sources.table import reading_from
 
 _BLOCK_BYTES = 2**21
@@ -32,7 +32,7 @@ class Layout:
     above: Sequence[Skipped] = ()
 
 
-class Delimited(TextReader):
+class Delimited(RowReader):
     """Each file has its own header, though most repeat the last one."""
 
     layout = Layout([], Dialect(",", "", ""), [])
@@ -57,7 +57,7 @@ class Delimited(TextReader):
                 broken += 1
                 if lines:
                     doubtful.append(Skipped("row", "inside_quotes", len(lines) - 1, lines[0], True))
-            yield trimmed_rows(batch, layout.names, indices, self.skipped)
+            yield self.data_columns(batch, layout.names, indices, file)
         # A tool that quotes line breaks properly writes no stray quote.
         if 2 * len(doubtful) > broken:
             raise InputError(

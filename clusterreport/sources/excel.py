@@ -9,13 +9,12 @@ import polars as pl
 from clusterreport.errors import InputError, did_you_mean
 from clusterreport.sources import header as headers
 from clusterreport.sources.names import find
-from clusterreport.sources.rows import above_header, refuse_totals, trimmed_rows
-from clusterreport.sources.spool import TextReader
+from clusterreport.sources.rows import RowReader, above_header, refuse_totals
 from clusterreport.sources.table import needing_extra, reading_from
 from clusterreport.text import quoted
 
 
-class Excel(TextReader):
+class Excel(RowReader):
     def names(self, path: str, file: str) -> list[str]:
         return self._load(path, file, rows=0)[0]
 
@@ -24,7 +23,7 @@ class Excel(TextReader):
         indices = [header.index(find(name, header, file)) for name in names]
         refuse_totals(cells.to_series(), file)
         for batch in cells.to_arrow().to_batches():
-            yield trimmed_rows(batch, header, indices, self.skipped)
+            yield self.data_columns(batch, header, indices, file)
 
     def _load(
         self, path: str, file: str, rows: int | None = None

@@ -9,9 +9,30 @@ import polars as pl
 from clusterreport.errors import InputError
 from clusterreport.sources.header import Header
 from clusterreport.sources.source import Skipped
+from clusterreport.sources.spool import NULL_VALUES, TextReader
+from clusterreport.sources.text import NOT_A_NUMBER
 
 _TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 _WHOLE = "-?[0-9]+"
+_FIGURE = r"(?i)^\W*(\d[\W\de]*|inf)$"
+"""A number, an amount such as $5, or a date."""
+
+
+class RowReader(TextReader):
+    """What the readers of sheets and of delimited files have in common."""
+
+    _has_seen_a_row = False
+
+    def data_columns(
+        self, batch: Any, header: Sequence[str], indices: Sequence[int], file: str
+    ) -> list[Any]:
+        """Return the columns at `indices`, trimmed, and without the rows that are not data."""
+        batch = _data_rows(batch, header, self.skipped)
+        if batch.num_rows and not self._has_seen_a_row:
+            missing = [*NULL_VALUES, *NOT_A_NUMBER, *(self.reading.null_values or ())]
+            _refuse_second_header(batch, missing, file)
+            self._has_seen_a_row = True
+        return [_trimmed(batch.column(index)) for index in indices]
 
 
 def above_header(header: Header, rows: Sequence[list[str]]) -> list[Skipped]:
@@ -25,10 +46,8 @@ def above_header(header: Header, rows: Sequence[list[str]]) -> list[Skipped]:
     return skipped
 
 
-def trimmed_rows(
-    batch: Any, header: Sequence[str], indices: Sequence[int], skipped: list[Skipped]
-) -> list[Any]:
-    """Return the columns at `indices`, trimmed. Blank rows and repeated headers go to `skipped`.
+def _data_rows(batch: Any, header: Sequence[str], skipped: list[Skipped]) -> Any:
+    """Return the batch without its blank rows and repeated headers, which go to `skipped`.
 
     Where each name could be a value of its column, as in "0,1", a row that repeats them is data.
     """
@@ -45,7 +64,7 @@ def trimmed_rows(
             example = ", ".join(header)[:80]
             skipped.append(Skipped("row", "repeated_header", repeats.true_count, example, named))
             batch = others
-    return [_trimmed(batch.column(index)) for index in indices]
+    return batch
 
 
 def _equal_to(batch: Any, row: Sequence[str]) -> Any:
@@ -66,6 +85,34 @@ def _could_be(name: str, values: Any) -> bool:
     if re.fullmatch(_WHOLE, name) and cells.str.contains(f"^({_WHOLE})?$").all():
         return True
     return name in cells
+
+
+def _refuse_second_header(batch: Any, missing: Sequence[str], file: str) -> None:
+    """Refuse a first row of units or descriptions, which would be scored as one more item.
+
+    Such a row has no number, and has a word above a column of numbers. A label such as "noise" can
+    stand there too, so a row is taken for data if any of its words comes again in its column.
+    """
+    first = [column[0].as_py().strip() for column in batch.columns]
+    if any(re.match(_FIGURE, cell) for cell in first):
+        return
+    above_numbers = []
+    for cell, column in zip(first, batch.columns, strict=True):
+        if cell in missing:
+            continue
+        below = pl.Series(column[1:]).str.strip_chars()
+        if cell in below:
+            return
+        # The next row is left out, since a survey's export may have two rows of descriptions.
+        values = below.filter(~below.is_in(missing))[1:]
+        if len(values) > 2 and values.str.contains(_FIGURE).all():
+            above_numbers.append(cell)
+    if above_numbers:
+        raise InputError(
+            f"The first row under the header of {file} has {above_numbers[0][:40]!r} where the "
+            "other rows have numbers, so it looks like a row of units or descriptions. Remove it. "
+            "If it is an ordinary row, move it down so that it is not the first."
+        )
 
 
 def refuse_totals(first_column: pl.Series, file: str) -> None:

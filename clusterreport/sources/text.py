@@ -8,7 +8,7 @@ from clusterreport.errors import InputError
 from clusterreport.sources.table import Rows, column
 from clusterreport.spelling import may_be_respelled, respelled
 
-_NOT_A_NUMBER = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "None", "null")
+NOT_A_NUMBER = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "None", "null")
 
 _INTEGER = r"^(0|-?[1-9][0-9]*)$"
 _WHOLE = r"^([-−]?(0|[1-9][0-9]*)(\.0+|,00?)?|NaN|nan)$"
@@ -111,7 +111,7 @@ def text_value(rows: Rows, name: str, wall_clock: bool = False) -> pl.Expr:
 
 
 def _present(name: str) -> pl.Expr:
-    return pl.when(~column(name).is_in(_NOT_A_NUMBER)).then(column(name))
+    return pl.when(~column(name).is_in(NOT_A_NUMBER)).then(column(name))
 
 
 def _number(name: str, decimal: str, group: str) -> pl.Expr:

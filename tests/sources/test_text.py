@@ -204,3 +204,46 @@ def test_excel_sheets(tmp_path):
 def test_a_closing_row_of_totals_is_not_scored_as_an_item(saved):
     assert "row of totals" in refusal(saved(CLEAN + "Total,,1500.5\n,,\n"), "b", features=["x"])
     assert read(saved("a\ntotal\npartial\ntotal\n"), "a") == [["total", "partial", "total"]]
+
+
+MEASURED = "".join(f"u{row},{row % 3},{row}.5\n" for row in range(200))
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "text,code,EUR\n",
+        ",,\n,,m2\n",
+        "id,a,x\n(key),(label),%\n",
+        'Who?,Which group?,How much?\nQID1,QID2,"{""ImportId"":""QID3""}"\n',
+    ],
+)
+def test_a_row_of_units_under_the_header_is_not_scored_as_an_item(saved, above):
+    assert "row of units" in refusal(saved(f"id,a,x\n{above}{MEASURED}"), "a")
+
+
+def test_a_sheet_with_a_row_of_units_is_refused(tmp_path):
+    rows = [["a", "x"], ["code", "mm"], *([row % 2, row] for row in range(5))]
+    assert "has 'code' where" in refusal(workbook(tmp_path / "t.xlsx", data=rows), "a")
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "options"),
+    [
+        ("u,noise,", "v,noise,", {}),
+        ("u,noise,7", "v,0,1", {}),
+        ("u,,.5", "v,0,1", {}),
+        ("u,,-inf", "v,0,1", {}),
+        ("u,NULL,N/A", "v,0,1", {}),
+        ("u,?,?", "v,0,1", {"null_values": ["?"]}),
+    ],
+)
+def test_an_unusual_first_row_is_still_data(saved, first, last, options):
+    ids = read(saved(f"id,a,x\n{first}\n{MEASURED}{last}\n"), "id", **options)[0]
+    assert (ids[0], len(ids)) == ("u", 202)
+
+
+def test_a_later_shard_may_start_with_a_word_among_numbers(saved, tmp_path):
+    saved(f"id,a,x\n{MEASURED}", "1.csv")
+    saved(f"id,a,x\nu,noise,\n{MEASURED}", "2.csv")
+    assert read(tmp_path, "a")[0].count("noise") == 1
