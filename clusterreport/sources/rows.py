@@ -30,7 +30,7 @@ class RowReader(TextReader):
         batch = _data_rows(batch, header, self.skipped)
         if batch.num_rows and not self._has_seen_a_row:
             missing = [*NULL_VALUES, *NOT_A_NUMBER, *(self.reading.null_values or ())]
-            _refuse_second_header(batch, missing, file)
+            _refuse_second_header(batch, header, missing, file)
             self._has_seen_a_row = True
         return [_trimmed(batch.column(index)) for index in indices]
 
@@ -87,30 +87,32 @@ def _could_be(name: str, values: Any) -> bool:
     return name in cells
 
 
-def _refuse_second_header(batch: Any, missing: Sequence[str], file: str) -> None:
+def _refuse_second_header(
+    batch: Any, header: Sequence[str], missing: Sequence[str], file: str
+) -> None:
     """Refuse a first row of units or descriptions, which would be scored as one more item.
 
     Such a row has no number, and has a word above a column of numbers. A label such as "noise" can
-    stand there too, so a row is taken for data if any of its words comes again in its column.
+    stand there too, so a row is taken for data if any of its cells comes again in this batch.
     """
     first = [column[0].as_py().strip() for column in batch.columns]
     if any(re.match(_FIGURE, cell) for cell in first):
         return
     above_numbers = []
-    for cell, column in zip(first, batch.columns, strict=True):
+    for name, cell, column in zip(header, first, batch.columns, strict=True):
         if cell in missing:
             continue
         below = pl.Series(column[1:]).str.strip_chars()
         if cell in below:
             return
-        # The next row is left out, since a survey's export may have two rows of descriptions.
+        # The first value below is not tested, since a survey may have two rows of descriptions.
         values = below.filter(~below.is_in(missing))[1:]
         if len(values) > 2 and values.str.contains(_FIGURE).all():
-            above_numbers.append(cell)
+            above_numbers.append(f"{cell[:40]!r} in the column {name!r}")
     if above_numbers:
         raise InputError(
-            f"The first row under the header of {file} has {above_numbers[0][:40]!r} where the "
-            "other rows have numbers, so it looks like a row of units or descriptions. Remove it. "
+            f"The first row under the header of {file} looks like a row of units or descriptions: "
+            f"it has {above_numbers[0]}, where the other rows have numbers. Remove every such row. "
             "If it is an ordinary row, move it down so that it is not the first."
         )
 

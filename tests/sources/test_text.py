@@ -224,7 +224,7 @@ def test_a_row_of_units_under_the_header_is_not_scored_as_an_item(saved, above):
 
 def test_a_sheet_with_a_row_of_units_is_refused(tmp_path):
     rows = [["a", "x"], ["code", "mm"], *([row % 2, row] for row in range(5))]
-    assert "has 'code' where" in refusal(workbook(tmp_path / "t.xlsx", data=rows), "a")
+    assert "'code' in the column 'a'" in refusal(workbook(tmp_path / "t.xlsx", data=rows), "a")
 
 
 @pytest.mark.parametrize(

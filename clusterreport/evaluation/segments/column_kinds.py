@@ -8,7 +8,7 @@ import polars as pl
 
 from clusterreport.engines import Floats, Tables
 from clusterreport.evaluation.label_columns import LOOKALIKE, lookalikes
-from clusterreport.evaluation.segments.sample import RowSample, without_nan
+from clusterreport.evaluation.segments.sample import RowSample, only_finite
 from clusterreport.evaluation.segments.tags import Splitter, find_splitter, split_list, tags_of
 from clusterreport.evaluation.segments.words import UNSPACED_LETTER
 from clusterreport.shortening import Shortener
@@ -72,7 +72,7 @@ def _matches_clusters(column: str, label_column: str, tables: Tables, sample: Ro
     """Return whether each cluster has one value in a column, which no other cluster has."""
 
     def is_one_to_one(codes: pl.Series, values: pl.Series) -> bool:
-        pairs = pl.DataFrame({"code": codes, "value": without_nan(values)}).drop_nulls("code")
+        pairs = pl.DataFrame({"code": codes, "value": only_finite(values)}).drop_nulls("code")
         return 1 < pairs["code"].n_unique() == pairs["value"].n_unique() == pairs.n_unique()
 
     labels = tables.labels[label_column]
@@ -99,7 +99,7 @@ def _holds_whole_numbers(values: pl.Series) -> bool:
     """Return whether all values are whole numbers, even if they are stored as floats or strings."""
     if not (values.dtype.is_numeric() or values.dtype == pl.String):
         return False
-    numbers = without_nan(values).drop_nulls().cast(pl.Float64, strict=False)
+    numbers = only_finite(values).drop_nulls().cast(pl.Float64, strict=False)
     return not numbers.has_nulls() and bool((numbers % 1 == 0).all())
 
 

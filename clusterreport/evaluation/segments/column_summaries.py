@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from clusterreport.engines import WEIGHT, Floats, Ints
-from clusterreport.evaluation.segments.sample import RowSample, without_nan
+from clusterreport.evaluation.segments.sample import RowSample, only_finite
 from clusterreport.evaluation.segments.tags import Splitter, tags_of
 from clusterreport.metrics.uncertainty.means import Z, share_interval
 from clusterreport.result.table_rows import OFTEN_MISSING
@@ -220,7 +220,7 @@ def levels(
 
 def _as_levels(values: pl.Series) -> pl.Series:
     """Return values as text, spelt as labels are: the code 11.0 is "11"."""
-    return label_text(without_nan(values))
+    return label_text(only_finite(values))
 
 
 def _level_traits(name: str, cells: pl.DataFrame, is_boolean: bool) -> dict[int, Trait]:

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from clusterreport.engines import Bools, Floats, Ints
-from clusterreport.evaluation.segments.sample import without_nan
+from clusterreport.evaluation.segments.sample import only_finite
 
 BINS = 32
 """The number of bins for each column. The last one holds the missing values."""
@@ -99,8 +99,8 @@ def binned_categories(
     `drawn` is the number of items that each row holds. A level is common from `fewest` items on.
     """
     series, has_nan = _selectable(series)
-    # SQL has no literal for infinity, so a rule can't name it. But `NOT IN` does select it.
-    nameable = pl.DataFrame({"level": without_nan(series), "rows": drawn}).drop_nulls()
+    # SQL has no literal for infinity, so it goes in the bin of the levels that no rule names.
+    nameable = pl.DataFrame({"level": only_finite(series), "rows": drawn}).drop_nulls()
     counts = nameable.group_by("level").sum()
     common = counts.filter(pl.col("rows") >= fewest).sort("rows", "level", descending=[True, False])
     levels = common["level"].head(BINS - 2).to_list()
@@ -132,7 +132,7 @@ def _selectable(series: pl.Series) -> tuple[pl.Series, bool]:
     """Return a column with null for the values that no rule selects, and whether it has NaN."""
     if not series.dtype.is_float() or not series.is_nan().any():
         return series, False
-    # The "< 1e308" that keeps NaN out of a rule keeps infinity out too.
+    # `as_sql` adds "< 1e308" to keep NaN out of a rule, which keeps positive infinity out too.
     return series.replace([np.nan, np.inf], None), True
 
 

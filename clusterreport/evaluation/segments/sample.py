@@ -123,7 +123,7 @@ def without_infinite_dates(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(on_calendar(pl.lit(one), one.dtype).alias(one.name) for one in far)
 
 
-def without_nan(values: pl.Series) -> pl.Series:
+def only_finite(values: pl.Series) -> pl.Series:
     """Return a column with null for NaN and infinity, which count as missing."""
     if not values.dtype.is_float():
         return values
